@@ -1,7 +1,7 @@
 // The planner against the optimal policy and two simpler ones. Every cost is an exact expectation, not a sample.
 import { ONE } from '../core/investigations/fixed-point.js';
-import { advance } from '../core/investigations/machine.js';
 import { begin, type State, type PlanningContext } from '../core/investigations/state.js';
+import { advance } from '../test/investigations/engine/advance.js';
 import { LIMITS } from '../core/kernel/base/limits.js';
 import { densePlaybook, FAMILIES, modelsOf, playbookOf, type Model } from './planner-models.js';
 import { after, declaredCost, greedyCost, optimalCost, stepsOf } from './planner-policies.js';

@@ -1,4 +1,5 @@
 // The workflow types that a worker registers with Temporal.
+import type { InvestigationResult } from '../core/investigations/protocol.js';
 import type { JobInput, JobResult } from '../core/kernel/jobs/protocol.js';
 import { investigate } from './investigations/investigate.js';
 import { agentLoop, runJob } from './kernel/job.js';
@@ -10,6 +11,6 @@ export function job(input: JobInput): Promise<JobResult> {
 }
 
 /** The workflow type of a playbook's job. It is the same as `job`, so an outside caller may start either with either type. */
-export function investigation(input: JobInput): Promise<JobResult> {
+export function investigation(input: JobInput): Promise<JobResult | InvestigationResult> {
   return job(input);
 }

@@ -6,8 +6,10 @@ import { observationsOf } from '../../core/investigations/observations.js';
 import type { Command } from '../../core/investigations/receipts.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
 import { inWords, quote, standingInWords } from '../../core/investigations/wording/phrases.js';
+import type { CallResult } from '../../core/kernel/calls/results.js';
+import type { CallRef } from '../../core/kernel/jobs/protocol.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
-import { insertCalls, listStartedEffects, toCallRow, type CallRow } from '../../store/kernel/calls/calls.js';
+import { insertCalls, listStartedEffects, toCallRef, toCallRow, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
@@ -20,7 +22,7 @@ import type { Investigation } from './planning-context.js';
 
 type CallCommand = Extract<Command, { action: string }>;
 
-export async function issueCall(investigation: Investigation, state: State, command: CallCommand): Promise<void> {
+export async function issueCall(investigation: Investigation, state: State, command: CallCommand): Promise<CallRef> {
   const { sql, job, agent, policy } = investigation;
   const { subject } = state;
   const [tool, args] =
@@ -30,11 +32,12 @@ export async function issueCall(investigation: Investigation, state: State, comm
   const callId = newId('call');
   const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };
   const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
-  const call = await validateCall({ tools, policy, mayAskDirectly: false }, part, 0);
+  const call = await validateCall({ tools, policy, mayAskDirectly: true }, part, 0);
   const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
   await insertCalls(sql, job, [toCallRow(call, job.id, entryId)]);
   await appendLog(sql, job, ...callEntries([call], state.cycles));
   await recordIssued(sql, job, callId);
+  return toCallRef(call, tool === REVIEW ? 'review' : call.gated ? 'tool_call' : undefined);
 }
 
 function believed({ playbook }: Investigation, { knowledge }: State): string {
@@ -54,15 +57,13 @@ const OUTCOME_BY_STATUS = {
   unknown: 'unknown',
 } as const;
 
-/** Undefined while the call has no result. */
 export async function inputFrom(
   { sql, job, playbook }: Investigation,
   state: State,
   call: CallRow,
+  { status }: CallResult,
   lifecycle: Lifecycle[],
-): Promise<Input | undefined> {
-  const status = call.result?.status;
-  if (!status) return undefined;
+): Promise<Input> {
   if (status === 'skipped') return { type: 'withdrawn' };
   if (call.tool === REVIEW) return { type: 'review', isApproved: status === 'ok' };
 

@@ -1,7 +1,9 @@
 import type { Feature } from '../kernel/base/services.js';
 import { openInvestigation } from './opening.js';
-import { stepInvestigation } from './steps.js';
 import { objectToAction, withSettings } from './planning-context.js';
+import { reportInvestigation } from './report.js';
+import { stepInvestigation } from './single-step.js';
+import * as steps from './steps.js';
 
 export const investigationsFeature: Feature = {
   tools: { forJob: async (_services, _sql, { review }) => (review ? [review] : []) },
@@ -14,4 +16,16 @@ export const investigationsFeature: Feature = {
   },
 };
 
-export const INVESTIGATION_ACTIVITIES = { openInvestigation, stepInvestigation };
+/** Temporal UI's timeline shows a local activity by its name alone, so these are named for their phases. */
+export const INVESTIGATION_ACTIVITIES = {
+  openInvestigation,
+  loadInvestigation: steps.loadInvestigation,
+  reason: steps.weighEvidence,
+  plan: steps.planNextAction,
+  recordPlan: steps.recordDecision,
+  prepareCall: steps.issueDueCall,
+  verify: steps.verifyResult,
+  adapt: steps.recordDecision,
+  reportInvestigation,
+  stepInvestigation,
+};

@@ -1,164 +1,102 @@
+// The activities of the decision loop, in the order of a cycle. Each first checks that the stored investigation is at its
+// phase, because an earlier try of the workflow task may have committed it, and later steps too.
+import { applyDecision, examine, propose, reason } from '../../core/investigations/machine.js';
+import type { Draft } from '../../core/investigations/drafts.js';
+import type { Decision, Drafted, StepResult } from '../../core/investigations/protocol.js';
 import { spentLimit } from '../../core/kernel/jobs/budgets.js';
-import { InvestigationError } from '../../core/investigations/state.js';
-import { labelsFor } from '../../core/investigations/labels.js';
-import { advance } from '../../core/investigations/machine.js';
-import type { Report, Stop } from '../../core/investigations/receipts.js';
-import { reportOn } from '../../core/investigations/reports.js';
-import type { Input, State, Transition } from '../../core/investigations/state.js';
-import type { JobError } from '../../core/kernel/jobs/jobs.js';
-import type { Json } from '../../core/kernel/base/json.js';
-import type { StepResult } from '../../core/investigations/protocol.js';
-import { getCall, listFailedTools } from '../../store/kernel/calls/calls.js';
-import type { Sql } from '../../store/kernel/base/database.js';
-import { saveDraft } from '../../store/kernel/jobs/drafts.js';
-import { beginEnding, failLimitOwner } from '../../store/kernel/jobs/endings.js';
-import { recordLesson } from '../../store/investigations/experience.js';
-import {
-  findInvestigation,
-  recordTransition,
-  type InvestigationRow,
-} from '../../store/investigations/investigations.js';
-import { readInterventionState, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../store/kernel/jobs/log.js';
-import { appendEntry } from '../../store/kernel/turns/transcript.js';
-import { getUser } from '../../store/kernel/access/users.js';
-import { HandOver, isOutdated, mustWaitForWorker } from '../kernel/agents/hand-over.js';
-import { agentOf } from '../kernel/agents/lookup.js';
-import { findTurnObjection } from '../kernel/turns/admission.js';
-import { readProgress } from '../kernel/jobs/jobs.js';
-import { withCurrentJob } from '../kernel/base/current-job.js';
-import { policyOf } from '../kernel/access/policy.js';
+import type { CallRef } from '../../core/kernel/jobs/protocol.js';
+import { saveStepDraft, type InvestigationRow } from '../../store/investigations/investigations.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import { failLimitOwner } from '../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import type { Services } from '../kernel/base/services.js';
-import { admitUserCode } from '../kernel/user-code/in-transaction.js';
+import { findTurnObjection } from '../kernel/turns/admission.js';
 import { inputFrom, issueCall } from './calls.js';
-import { playbookFailed } from './opening.js';
-import { loadPlanningContext, withSettings, type Investigation } from './planning-context.js';
+import { loadPlanningContext, type Investigation } from './planning-context.js';
+import { commit, requireUserCode, runStep, StepFailure } from './step.js';
 
-/** The playbook's functions that a step may call. They run in one transaction, so their tries are counted together. */
-const STEP_CODE = '{args,input,observe,suppress,summarize}';
+export function loadInvestigation(services: Services): Promise<StepResult> {
+  return runStep<never>(services, async () => undefined);
+}
 
-type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
-
-const WAIT_FOR_WORKER: StepWait = { waitMs: 2000 };
-
-/**
- * Advances the investigation to its next call, wait or end, in one transaction. It returns the job's state, not what
- * changed, so a retry finds the call that the first try made and does not make another.
- */
-export function stepInvestigation(services: Services): Promise<StepResult> {
-  return withCurrentJob(services, null, async (sql, job) => {
-    const isOver = job.endedAt !== null || (await readProgress(sql, job)).answered;
-    const wait = isOver ? undefined : await step(services, sql, job);
-    return { ...wait, place: await readProgress(sql, job), facts: await readInterventionState(sql, job) };
+export function weighEvidence(services: Services) {
+  return runStep(services, async (investigation, { state, given }) => {
+    if (state.phase !== 'ready') return undefined;
+    return drafted(investigation, reason(investigation.playbook, state, given ?? [], Date.now()));
   });
 }
 
-async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait> {
-  const agent = agentOf(services, job);
-  // This step is in the job's queue, so the workflow does the waiting, and can take a cancel meanwhile.
-  if (!agent?.playbook)
-    return (await isParked(sql, job)) || !(await mustWaitForWorker(services, sql, job)) ? undefined : WAIT_FOR_WORKER;
-  if (!job.ending && (await isOutdated(services, sql, job))) throw new HandOver();
-  let row = await findInvestigation(sql, job.id);
-  if (!row) return;
-  const user = await getUser(sql, job.userId);
-  const policy = await policyOf(services, sql, job, user.role);
-  const playbook = await withSettings(sql, job, agent, agent.playbook);
-  const investigation: Investigation = { sql, job, agent, playbook, user, policy };
-  if (job.ending?.status === 'cancelled' && !row.state.stop)
-    await applyInput(investigation, row.state, { type: 'cancel' });
-  const block = job.ending || isPaused(job) ? undefined : admitUserCode(sql, STEP_CODE);
-  if (block)
-    return fail(investigation, { code: 'playbook_failed', message: `${block.message}. Fix it, then retry the job.` });
-
-  while (row && !job.ending && !isPaused(job)) {
-    const { state, command, callId, notBefore, given }: InvestigationRow = row;
-    if (state.stop) return report(investigation, state, state.stop);
-    if (callId) {
-      const input = await inputFrom(investigation, state, await getCall(sql, callId), services.lifecycle);
-      row = input && (await applyInput(investigation, state, input));
-      continue;
-    }
-    const waitMs = (notBefore?.getTime() ?? 0) - Date.now();
-    if (waitMs > 0) return { waitMs };
-    if (!command || !('action' in command)) {
-      row = await applyInput(investigation, state, { type: 'plan', observations: given ?? [] });
-      continue;
-    }
-    // An action that has run is always verified, even if the job is out of time.
-    if (command.type === 'collect_active_evidence') return issueCall(investigation, state, command);
-    const timeout = findTurnObjection(services, job);
-    if (timeout) return failLimitOwner(sql, job, job.ancestors[0] ?? job, timeout);
-    return isOutOfTime(job) ? { isBudgetSpent: true } : issueCall(investigation, state, command);
-  }
+export function planNextAction(services: Services, input: { draft: string }) {
+  return runStep(services, async (investigation, row) => {
+    const draft = draftOf(row, input.draft);
+    if (draft?.kind !== 'reasoned') return undefined;
+    const context = await planningContextOf(investigation, row);
+    return drafted(investigation, propose(investigation.playbook, row.state, draft, context));
+  });
 }
 
-async function isParked(sql: Sql, job: JobRow): Promise<boolean> {
-  const { paused, pending } = await readInterventionState(sql, job);
-  return paused || pending.length > 0;
+/** Applies the workflow's decision to the draft that it was made on, and logs the receipt. */
+export function recordDecision(services: Services, input: { draft: string; decision: Decision }): Promise<StepResult> {
+  const { decision } = input;
+  return runStep<never>(services, async (investigation, row) => {
+    const draft = draftOf(row, input.draft);
+    if (!draft || draft.kind === 'reasoned') return undefined;
+    if (decision.next === 'execute' || decision.next === 'probe') requireUserCode(investigation.sql, '{args,wait}');
+    await commit(investigation, applyDecision(investigation.playbook, row.state, draft, decision));
+    return undefined;
+  });
+}
+
+type Issued = { call: CallRef } | { isBudgetSpent: true };
+
+/** Makes the job's call for the action, probe or review that is due. */
+export function issueDueCall(services: Services): Promise<StepResult<Issued>> {
+  return runStep<Issued>(services, async (investigation, { state, command, callId }) => {
+    const { sql, job } = investigation;
+    if (callId || !command || !('action' in command)) return undefined;
+    // An action that has run is always verified, even if the job is out of time.
+    if (command.type !== 'collect_active_evidence') {
+      const timeout = findTurnObjection(services, job);
+      if (timeout) {
+        await failLimitOwner(sql, job, job.ancestors[0] ?? job, timeout);
+        return undefined;
+      }
+      if (isOutOfTime(job)) return { isBudgetSpent: true };
+    }
+    requireUserCode(sql, 'input');
+    return { call: await issueCall(investigation, state, command) };
+  });
+}
+
+export function verifyResult(services: Services) {
+  return runStep(services, async (investigation, row) => {
+    const { sql, playbook } = investigation;
+    const call = row.callId ? await getCall(sql, row.callId) : undefined;
+    if (!call?.result) return undefined;
+    requireUserCode(sql, '{observe,suppress}');
+    const input = await inputFrom(investigation, row.state, call, call.result, services.lifecycle);
+    return drafted(investigation, examine(playbook, row.state, input, await planningContextOf(investigation, row)));
+  });
+}
+
+async function drafted<Summary>(
+  { sql, job }: Investigation,
+  { draft, summary }: { draft: Draft; summary: Summary },
+): Promise<Drafted<Summary>> {
+  return { ...summary, draft: await saveStepDraft(sql, job, draft) };
+}
+
+function draftOf({ draft }: InvestigationRow, id: string): Draft | undefined {
+  return draft?.id === id ? draft : undefined;
+}
+
+async function planningContextOf(investigation: Investigation, { state }: InvestigationRow) {
+  const context = await loadPlanningContext(investigation, state.subject);
+  if ('code' in context) throw new StepFailure(context);
+  return context;
 }
 
 /** Only working time is checked, since an action uses no turns or tokens. A sub-agent's are counted as it uses them. */
 function isOutOfTime(job: JobRow): boolean {
   return [job, ...job.ancestors].some((each) => spentLimit({ maxWorkTime: each.budget.maxWorkTime }, each));
-}
-
-/** Advances the state machine by one input and stores the result. Returns undefined if that failed the job. */
-async function applyInput(
-  investigation: Investigation,
-  state: State,
-  input: Input,
-): Promise<InvestigationRow | undefined> {
-  const { sql, job, playbook } = investigation;
-  const context =
-    input.type === 'cancel'
-      ? { now: Date.now(), denied: [], suppressed: [], experience: new Map() }
-      : await loadPlanningContext(investigation, state.subject);
-  if ('code' in context) return fail(investigation, context);
-  const { now } = context;
-  const record = (transition: Transition) =>
-    recordTransition(sql, job, transition, labelsFor(playbook, state.subject, transition.receipt), now);
-  try {
-    const transition = advance(playbook, state, input, context);
-    const { lesson } = transition;
-    if (lesson && playbook.memory)
-      await recordLesson(sql, job, { subject: state.subject, memory: playbook.memory, lesson, now });
-    return await record(transition);
-  } catch (error) {
-    if (!(error instanceof InvestigationError)) throw error;
-    if (error.committed) await record(error.committed);
-    const remedy =
-      error.code === 'planning_failed'
-        ? 'Fix it, then retry the job.'
-        : 'Put the playbook back as it was and retry the job, or start a new one.';
-    return fail(investigation, { code: error.code, message: `${error.message}. ${remedy}` });
-  }
-}
-
-async function fail({ sql, job }: Pick<Investigation, 'sql' | 'job'>, error: JobError): Promise<undefined> {
-  await beginEnding(sql, job, { status: 'failed', error });
-  return undefined;
-}
-
-/** Stores the report as the job's final answer, so that the job ends and is concluded like any other. */
-async function report(investigation: Investigation, state: State, stop: Stop): Promise<void> {
-  const { sql, job, playbook } = investigation;
-  let output: Report;
-  try {
-    output = reportOn(playbook, state, stop);
-  } catch (error) {
-    return fail(investigation, playbookFailed('summarize', error));
-  }
-  if (job.eventCount > 0 && stop === 'no_eligible_action') {
-    const failed = await listFailedTools(sql, job);
-    if (failed.some((action) => output.actions[action] === 'blocked')) await saveDraft(sql, job, { isUndecided: true });
-  }
-  const text = output.summary;
-  await appendEntry(sql, job, {
-    v: 1,
-    role: 'assistant',
-    parts: [{ type: 'text', text }],
-    output: output as object as Json,
-  });
-  await appendLog(sql, job, { type: 'message', role: 'assistant', text });
 }

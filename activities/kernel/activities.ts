@@ -15,8 +15,10 @@ import { runCall } from './calls/calls.js';
 import { concludeJob } from './jobs/conclusions.js';
 import { environmentSteps } from './jobs/environments.js';
 import { writePrompt } from './jobs/first-message.js';
-import { applySignal, cancelFromTemporal } from './jobs/interventions.js';
+import { cancelFromTemporal } from './jobs/interventions.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs/jobs.js';
+import { readJobOutput } from './jobs/outputs.js';
+import { applySignal, applyUpdate } from './jobs/signals.js';
 import { observeJobEnd } from './telemetry/index.js';
 import { takeTurn } from './turns/turns.js';
 
@@ -40,7 +42,9 @@ export const KERNEL_ACTIVITIES = {
   runCall,
   // Workflow histories record this name, so it cannot change.
   judgeSignal: applySignal,
+  applyUpdate,
   cancelFromTemporal,
+  readJobOutput,
   openApproval,
   expireApproval,
   consultApprover,

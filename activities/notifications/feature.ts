@@ -8,6 +8,7 @@ import { notifyTool } from './tool.js';
 export function notificationsFeature(base: BaseServices): Feature {
   let stopDelivering: (() => Promise<void>) | undefined;
   return {
+    consoleUrl: base.config.notifications.published.publicUrl ?? undefined,
     async start() {
       stopDelivering = startDelivering(base);
     },

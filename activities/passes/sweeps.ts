@@ -3,10 +3,11 @@ import { batchFrom } from '../../core/events/section.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { SettingValues } from '../../core/kernel/agents/contexts.js';
 import { passRetryDelayMs } from '../../core/passes/failures.js';
-import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/passes/protocol.js';
+import { NO_USERS, type StartedPass, type SweepCounts, type SweepInput } from '../../core/passes/protocol.js';
 import { isTick, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { User } from '../../core/kernel/access/users.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
@@ -26,6 +27,7 @@ import { agentContext } from '../kernel/agents/contexts.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
 import { currentRun } from '../kernel/base/current-job.js';
 import { loadSettingsOf } from '../settings/load.js';
+import { jobPageUrl } from '../kernel/jobs/jobs.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
 import { runUserCode, type Outcome } from '../kernel/user-code/run.js';
@@ -61,6 +63,8 @@ export interface SweepPage extends SweepInput {
 export interface SweptPage {
   counts: SweepCounts;
   next: string | null;
+  /** The first passes that it started. An older worker gives none. */
+  passes?: StartedPass[];
   /** A person started the sweep, so it also checks users who are not due. */
   isManual?: boolean;
 }
@@ -74,6 +78,8 @@ interface Sweep {
   dueTimesOf: (user: ClaimedUser) => DueTimes;
   /** The values of the agent's settings for a user of this page, or with null for everyone. */
   settingsOf: (userId: string | null) => SettingValues;
+  /** The ids of the passes that it has started so far. */
+  started: string[];
 }
 
 /** Starts a pass for each user of one page who is due and has work. */
@@ -96,7 +102,16 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
     ready,
     claimed.map(({ userId }) => userId),
   );
-  const sweep: Sweep = { services, id, agent, ready, selection, dueTimesOf: dueTimesAt(agent, now), settingsOf };
+  const sweep: Sweep = {
+    services,
+    id,
+    agent,
+    ready,
+    selection,
+    dueTimesOf: dueTimesAt(agent, now),
+    settingsOf,
+    started: [],
+  };
   const isWanted = (each: ClaimedUser) => isServed(agent, each) && (each.enabled || 'user' in selection);
   const mayHaveWork = (each: ClaimedUser) =>
     isWanted(each) && (each.hasEvents || !agent.info.events || each.resumeJob !== null);
@@ -121,6 +136,9 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   return {
     counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length },
     next: last,
+    passes: sweep.started
+      .slice(0, LIMITS.passesInTemporal)
+      .map((pass) => ({ id: pass, consoleUrl: jobPageUrl(services, pass) })),
     isManual: !('due' in selection || 'wakes' in selection),
   };
 }
@@ -263,5 +281,6 @@ async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<k
   });
   if (typeof pass === 'string') return pass === 'stale' ? 'queued' : pass;
   await services.launch(pass);
+  sweep.started.push(pass.id);
   return 'started';
 }

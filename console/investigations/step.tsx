@@ -29,13 +29,14 @@ function lines(pairs: [name: string, text: string][]): ReactNode {
 }
 
 export function StepReasons({ step, names = namesIn([step]) }: { step: Step; names?: Names }) {
-  const { saw, result, purpose, why, notChosen } = detailsOf(step, names);
+  const { saw, result, purpose, source, why, notChosen } = detailsOf(step, names);
   return (
     <div className="stack small jobs-reasons">
       <Facts>
         <Fact name="Saw">{lines(saw.map((text) => ['', text]))}</Fact>
         <Fact name="Result" text={result} />
         <Fact name="What it does" text={purpose} />
+        <Fact name="Came from" text={source} />
         <Fact name="Why" text={why} />
         <Fact name="Not chosen">{lines(notChosen.map(([actions, reason]) => [`${actions}:`, reason]))}</Fact>
       </Facts>

@@ -1,141 +1,184 @@
-// The decision loop. It executes nothing and reads no clock: a state and an input give the next state, a command for its
-// host, and a receipt.
-import { adapt, probe } from './adaptation.js';
+// The parts of the decision loop that need evidence or the playbook's functions. They execute nothing and read no clock.
+// Each phase gives a draft to store, and a summary on which the workflow decides: see workflows/investigations/.
+import { checkProbe, findDirective } from './adaptation.js';
 import { findBlocker, findProbeBlocker, findUnverifiable, type Situation } from './eligibility.js';
 import { assess } from './beliefs.js';
+import { moveAfterCall, withVerification } from './call-moves.js';
+import type { CallDraft, PlannedDraft, ReasonedDraft } from './drafts.js';
 import { ONE } from './fixed-point.js';
-import { expire, observe } from './knowledge.js';
+import { expire, observe, type Observation } from './knowledge.js';
 import { chooseNext } from './next-step.js';
+import { moveAfterPlan } from './plan-moves.js';
 import type { ReadyPlaybook } from './playbooks.js';
+import type { Decision, Finding, Proposal, Reasoning, Usage } from './protocol.js';
+import { reasoningOf } from './reasoning.js';
 import type { Phase } from './receipts.js';
-import { actionOf, checkRestored, InvestigationError, replanning, reviewing, runOf, stopped } from './state.js';
-import type { IssuedAction, Input, Move, Result, Run, State, Transition, PlanningContext } from './state.js';
-import { conclude, isProvisional, verify, wasUseful } from './verification.js';
+import { actionOf, caseOf, checkRestored, InvestigationError, replanning, runOf, stopped } from './state.js';
+import type { Input, Move, Result, State, Transition, PlanningContext } from './state.js';
+import { isProvisional, takeResult } from './verification.js';
 
 const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
 
-export function advance(playbook: ReadyPlaybook, state: State, input: Input, context: PlanningContext): Transition {
-  // Cancelling must work even if the playbook or the state is invalid.
-  if (input.type !== 'cancel') {
-    if (!(playbook.limits.maxCycles >= 1))
-      throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
-    checkRestored(playbook, state);
-  }
-  const { phase } = state;
-  if (!phasesFor(input).includes(phase))
-    throw new InvestigationError('invalid_transition', `an investigation that is ${phase} takes no ${input.type}`);
+/** Takes in the facts that were given at the start, and drops evidence that has expired. */
+export function reason(
+  playbook: ReadyPlaybook,
+  state: State,
+  given: Observation[],
+  now: number,
+): { draft: ReasonedDraft; summary: Reasoning } {
+  checkState(playbook, state, 'plan', ['ready']);
+  const knowledge = expire(observe(state.knowledge, state.subject, given), now);
+  return {
+    draft: { kind: 'reasoned', state: { ...state, knowledge } },
+    summary: reasoningOf(playbook, assess(playbook, knowledge)),
+  };
+}
 
-  const host = { playbook, context };
-  const written = (move: Move) => withReceipt(playbook, state, move);
-  switch (input.type) {
-    case 'plan': {
-      const knowledge = expire(observe(state.knowledge, state.subject, input.observations ?? []), context.now);
-      const observed = { ...state, knowledge };
-      return committing(observed, written, () => chooseNext(situationOf(host, observed)));
-    }
-    case 'result':
-      return takeResult(host, state, input, written);
-    case 'review':
-      return written(takeReview(state, input.isApproved));
-    case 'withdrawn':
-      return written(withdraw(host, state));
-    case 'cancel':
-      return written(stopped(state, 'cancelled', 'the job was cancelled'));
-  }
+export function propose(
+  playbook: ReadyPlaybook,
+  before: State,
+  { state }: ReasonedDraft,
+  context: PlanningContext,
+): { draft: PlannedDraft; summary: Proposal } {
+  const next = keepingEvidence(
+    () => chooseNext(situationOf(playbook, state, context)),
+    (why) => withReceipt(playbook, before, replanning(state, why)),
+  );
+  const { choice, passedOver } = next;
+  const summary: Proposal = {
+    choice: choice && {
+      action: choice.action,
+      origin: choice.origin,
+      hasProbe: actionOf(playbook, choice.action).active !== undefined,
+      needsReview: choice.needsReview === true,
+    },
+    isOverBudget: passedOver.some((each) => each.reason === 'over_budget'),
+    usage: usageOf(playbook, state),
+  };
+  return { draft: { kind: 'planned', ...next }, summary };
+}
+
+/** Works out what came of the call that was due. */
+export function examine(
+  playbook: ReadyPlaybook,
+  state: State,
+  input: Input,
+  context: PlanningContext,
+): { draft: CallDraft; summary: Finding } {
+  checkState(playbook, state, input.type, phasesFor(input));
+  const usage = usageOf(playbook, state);
+  if (input.type === 'result') return examineResult(playbook, state, input, context);
+  if (input.type === 'review')
+    return { draft: { kind: 'reviewed', state }, summary: { kind: 'review', isApproved: input.isApproved, usage } };
+  if (state.review) return { draft: { kind: 'dropped_review', state }, summary: { kind: 'dropped_review', usage } };
+
+  // A call that never began costs nothing.
+  const issued = caseOf(state);
+  const refunded = { ...state, spent: state.spent - issued.cost };
+  const { status, exclusion } = checkProbe(situationOf(playbook, refunded, context), issued);
+  return {
+    draft: { kind: 'dropped_call', state: refunded, issued, probeExclusion: exclusion },
+    summary: issued.probe ? { kind: 'dropped_probe', probe: status, usage } : { kind: 'dropped_action', usage },
+  };
+}
+
+function examineResult(
+  playbook: ReadyPlaybook,
+  before: State,
+  result: Result,
+  context: PlanningContext,
+): { draft: CallDraft; summary: Finding } {
+  const action = actionOf(playbook, caseOf(before).action);
+  const taken = takeResult(action, before, result);
+  const { state, issued, verification } = taken;
+  const { stage, outcome } = verification;
+  const current = situationOf(playbook, { ...state, knowledge: expire(state.knowledge, context.now) }, context);
+  const directive = findDirective(current, { action, call: result.call, verification });
+  const rule = playbook.adapt[(directive?.rule ?? 0) - 1];
+  const probe = checkProbe(situationOf(playbook, state, context), issued);
+  return {
+    draft: {
+      kind: 'verified',
+      ...taken,
+      at: context.now,
+      probeExclusion: probe.exclusion,
+      reviewReason: rule?.do === 'ask_person' ? rule.reason : undefined,
+      target: directive && 'target' in directive ? directive.target.action : undefined,
+    },
+    summary: {
+      kind: 'result',
+      action: action.name,
+      outcome,
+      isProvisional: isProvisional(action, verification),
+      hasProbeFailed: stage === 'active' && (outcome === 'blocked' || result.call !== 'ok'),
+      directive,
+      probe: probe.status,
+      usage: usageOf(playbook, state),
+    },
+  };
+}
+
+/** Gives the next state, the command for the host, and the receipt. */
+export function applyDecision(
+  playbook: ReadyPlaybook,
+  before: State,
+  draft: PlannedDraft | CallDraft,
+  decision: Decision,
+): Transition {
+  checkRestored(playbook, before);
+  const written = (move: Move) => withReceipt(playbook, before, move);
+  return keepingEvidence(
+    () =>
+      written(
+        draft.kind === 'planned' ? moveAfterPlan(playbook, draft, decision) : moveAfterCall(playbook, draft, decision),
+      ),
+    (why) => {
+      const move = replanning(draft.state, why);
+      return written(draft.kind === 'verified' ? withVerification(move, draft) : move);
+    },
+  );
+}
+
+/** It works even if the playbook or the state is invalid. */
+export function cancel(playbook: ReadyPlaybook, state: State): Transition {
+  checkPhase(state, 'cancel', ['ready', ...WAITING]);
+  return withReceipt(playbook, state, stopped(state, 'cancelled', 'the job was cancelled'));
+}
+
+function checkState(playbook: ReadyPlaybook, state: State, input: string, phases: Phase[]): void {
+  if (!(playbook.limits.maxCycles >= 1))
+    throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
+  checkRestored(playbook, state);
+  checkPhase(state, input, phases);
+}
+
+function checkPhase({ phase }: State, input: string, phases: Phase[]): void {
+  if (!phases.includes(phase))
+    throw new InvestigationError('invalid_transition', `an investigation that is ${phase} takes no ${input}`);
 }
 
 function phasesFor(input: Input): Phase[] {
   if (input.type === 'result') return [`awaiting_${input.stage}_evidence`];
-  const phases = { plan: ['ready'], review: ['awaiting_review'], withdrawn: WAITING, cancel: ['ready', ...WAITING] };
-  return phases[input.type] as Phase[];
+  return input.type === 'review' ? ['awaiting_review'] : WAITING;
 }
 
-type Writer = (move: Move) => Transition;
-type Host = Pick<Situation, 'playbook' | 'context'>;
-
-function situationOf(host: Host, state: State): Situation {
-  return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
+function situationOf(playbook: ReadyPlaybook, state: State, context: PlanningContext): Situation {
+  return { playbook, context, state, assessment: assess(playbook, state.knowledge) };
 }
 
-/** If `decide` fails, the error carries a transition to `reasoned`, so that the new evidence is still stored. */
-function committing(reasoned: State, written: Writer, decide: () => Move): Transition {
+function usageOf({ limits }: ReadyPlaybook, { cycles, transitions }: State): Usage {
+  const { maxCycles, maxTransitions, maxSchedules } = limits;
+  return { cycles, maxCycles, transitions, maxTransitions, maxSchedules };
+}
+
+/** If `work` fails, its error carries the transition that `keep` gives, so that the new evidence is still stored. */
+function keepingEvidence<T>(work: () => T, keep: (why: string) => Transition): T {
   try {
-    return written(decide());
+    return work();
   } catch (error) {
     if (!(error instanceof InvestigationError)) throw error;
-    throw new InvestigationError(error.code, error.message, written(replanning(reasoned, error.message)));
+    throw new InvestigationError(error.code, error.message, keep(error.message));
   }
-}
-
-function caseOf(state: State): IssuedAction {
-  if (!state.case) throw new InvestigationError('no_action_issued', 'no action was issued');
-  return state.case;
-}
-
-function takeResult(host: Host, state: State, result: Result, written: Writer): Transition {
-  const issued = caseOf(state);
-  const action = actionOf(host.playbook, issued.action);
-  const observed = observe(state.knowledge, state.subject, result.call === 'ok' ? result.observations : []);
-  const fresh = observed.evidence.slice(state.knowledge.evidence.length);
-  const known = new Set(issued.baseline);
-  const baseline = observed.evidence.filter(({ id }) => known.has(id));
-  const verification = verify(action, result, fresh, baseline);
-
-  const isPassive = result.stage === 'passive';
-  const outcome = isProvisional(action, verification) ? 'unknown' : verification.outcome;
-  const useful = wasUseful(action, outcome);
-  const earlier = runOf(state, action.name);
-  const evidence = fresh.map(({ id }) => id);
-  const run: Run = {
-    action: action.name,
-    outcome,
-    isDone: earlier?.isDone === true || useful === true || (outcome === 'false_positive' && action.verifies.length > 0),
-    mayHaveRun: isPassive ? result.call === 'unknown' && !action.isRead : earlier?.mayHaveRun === true,
-    showed: isPassive ? fresh.map(({ fact }) => fact) : (earlier?.showed ?? []),
-  };
-  const next: State = {
-    ...state,
-    knowledge: conclude(observed, issued, outcome),
-    runs: [...state.runs.filter((each) => each !== earlier), run],
-    agenda: state.agenda.filter((each) => each.action !== action.name),
-    spent: state.spent - (result.call === 'refused' ? issued.cost : 0),
-  };
-  const verified = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
-  // Experience is recorded only for a call that succeeded and whose verification has finished.
-  const lessonOf = ({ state: moved }: Move) =>
-    useful !== undefined && result.call === 'ok' && !moved.case && !isProvisional(action, verification)
-      ? { lesson: { action: action.name, wasUseful: useful } }
-      : {};
-  return committing(
-    next,
-    (move) => written({ ...move, verification, ...lessonOf(move) }),
-    () => adapt(situationOf(host, next), { issued: verified, action, call: result.call, verification }),
-  );
-}
-
-/** An approval lets the investigation continue. It confirms no hypothesis: only verification does. */
-function takeReview(state: State, isApproved: boolean): Move {
-  if (!isApproved) return stopped(state, 'review_refused', 'the review was denied, or expired');
-  const { action, waives } = state.review ?? {};
-  const agenda = state.agenda.map((each) => (waives && each.action === action ? { ...each, isWaived: true } : each));
-  const runs = state.runs.map((run) =>
-    !waives && run.action === action && run.outcome === 'needs_review' ? { ...run, isDone: true } : run,
-  );
-  return replanning({ ...state, agenda, runs }, 'the review was approved');
-}
-
-/** Refunds a command that never started. Its cycle stays used, so withdrawals cannot repeat for ever. */
-function withdraw(host: Host, state: State): Move {
-  const { playbook } = host;
-  if (state.review) {
-    if (state.transitions < playbook.limits.maxTransitions)
-      return reviewing({ ...state, transitions: state.transitions + 1 }, state.review);
-    return stopped(state, 'adaptation_limit', 'its review was dropped again, and maxTransitions is reached');
-  }
-  const issued = caseOf(state);
-  const refunded = { ...state, spent: state.spent - issued.cost };
-  if (!issued.probe) return replanning(refunded, `${issued.action} was dropped before it began`);
-  return probe(situationOf(host, refunded), issued);
 }
 
 /**
@@ -148,7 +191,7 @@ export function checkIssued(playbook: ReadyPlaybook, state: State, context: Plan
   if (!probing && !isApproved && expire(state.knowledge, context.now).revision !== revision)
     throw new InvestigationError('plan_stale', 'evidence that it was planned on has expired');
 
-  const situation = situationOf({ playbook, context }, state);
+  const situation = situationOf(playbook, state, context);
   const issued = actionOf(playbook, probing ?? action);
   const pending = probing ? undefined : issued.after.find((name) => !runOf(state, name)?.isDone);
   const blocker = probing

@@ -37,6 +37,10 @@ export type ActionOutcome = z.infer<typeof actionOutcomeSchema>;
 export const standingSchema = z.enum(['dormant', 'open', 'displaced', 'confirmed', 'rejected', 'mended']);
 export type Standing = z.infer<typeof standingSchema>;
 
+/** `person`: a rule asked for the action, and only a person's review let it run. */
+export const originSchema = z.enum(['planner', 'rule', 'probe', 'person']);
+export type Origin = z.infer<typeof originSchema>;
+
 const beliefSchema = z.object({
   hypothesis: z.string(),
   standing: standingSchema,
@@ -122,6 +126,7 @@ export const receiptSchema = z.object({
   passedOver: z.array(exclusionSchema).optional(),
   why: z.string(),
   command: commandSchema,
+  origin: originSchema.optional().describe('Where the action that the command runs came from'),
   spent: z.int(),
 });
 export type Receipt = z.infer<typeof receiptSchema>;

@@ -1,12 +1,14 @@
 import type { Experience, Lesson } from './experience.js';
 import { NO_KNOWLEDGE, type Knowledge, type Observation } from './knowledge.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
-import type { ActionOutcome, Command, Phase, Receipt, Stop } from './receipts.js';
+import type { ActionOutcome, Command, Origin, Phase, Receipt, Stop } from './receipts.js';
 
 /** An action that has been issued and whose outcome is not final. */
 export interface IssuedAction {
   subject: string;
   action: string;
+  /** Missing if an older build issued it. */
+  origin?: Origin;
   /** What its outcome may confirm or reject, and mark as mended. */
   claims: string[];
   mends: string | null;
@@ -63,13 +65,12 @@ export interface Result {
   observations: Observation[];
 }
 
+/** How the call that was due has ended. */
 export type Input =
-  | { type: 'plan'; observations?: Observation[] }
   | Result
   | { type: 'review'; isApproved: boolean }
   /** What the last command asked for was dropped before it began. */
-  | { type: 'withdrawn' }
-  | { type: 'cancel' };
+  | { type: 'withdrawn' };
 
 /** The inputs from outside the state. They are read afresh for each step, and never stored. */
 export interface PlanningContext {
@@ -90,7 +91,7 @@ export interface Transition {
 
 /** A transition before its receipt is written. */
 export type Move = Omit<Transition, 'receipt'> &
-  Pick<Receipt, 'why' | 'verification' | 'directive' | 'ranking' | 'passedOver'>;
+  Pick<Receipt, 'why' | 'origin' | 'verification' | 'directive' | 'ranking' | 'passedOver'>;
 
 export type InvestigationErrorCode =
   | 'invalid_transition'
@@ -143,6 +144,15 @@ export function actionOf({ actions }: ReadyPlaybook, name: string): ReadyAction 
   const action = actions.get(name);
   if (!action) throw new InvestigationError('action_unregistered', `the playbook has no action ${name}`);
   return action;
+}
+
+export function caseOf(state: State): IssuedAction {
+  if (!state.case) throw new InvestigationError('no_action_issued', 'no action was issued');
+  return state.case;
+}
+
+export function unexpected(decision: { next: string }, draft: { kind: string }): InvestigationError {
+  return new InvestigationError('invalid_transition', `${decision.next} cannot follow a draft that is ${draft.kind}`);
 }
 
 export function stopped(state: State, stop: Stop, why: string): Move {

@@ -1,13 +1,51 @@
 import { CALL_PROBLEMS } from './call-problems.js';
 import { canSettle, describeCriterion, evaluate, VERDICTS, type View } from './criteria.js';
 import type { Verdicts } from './definitions.js';
-import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
+import type { VerifiedDraft } from './drafts.js';
+import { latestOf, observe, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
 import type { ActionOutcome, Verification } from './receipts.js';
-import type { IssuedAction, Result } from './state.js';
+import { caseOf, runOf, type IssuedAction, type Result, type Run, type State } from './state.js';
+
+type TakenResult = Pick<VerifiedDraft, 'state' | 'issued' | 'verification' | 'wasUseful'>;
+
+/** Adds a call's evidence to the state, verifies it, and settles the hypotheses that the outcome is about. */
+export function takeResult(action: ReadyAction, state: State, result: Result): TakenResult {
+  const issued = caseOf(state);
+  const observed = observe(state.knowledge, state.subject, result.call === 'ok' ? result.observations : []);
+  const fresh = observed.evidence.slice(state.knowledge.evidence.length);
+  const known = new Set(issued.baseline);
+  const baseline = observed.evidence.filter(({ id }) => known.has(id));
+  const verification = verify(action, result, fresh, baseline);
+
+  const isPassive = result.stage === 'passive';
+  const isFinal = !isProvisional(action, verification);
+  const outcome = isFinal ? verification.outcome : 'unknown';
+  const useful = wasUseful(action, outcome);
+  const earlier = runOf(state, action.name);
+  const run: Run = {
+    action: action.name,
+    outcome,
+    isDone: earlier?.isDone === true || useful === true || (outcome === 'false_positive' && action.verifies.length > 0),
+    mayHaveRun: isPassive ? result.call === 'unknown' && !action.isRead : earlier?.mayHaveRun === true,
+    showed: isPassive ? fresh.map(({ fact }) => fact) : (earlier?.showed ?? []),
+  };
+  return {
+    state: {
+      ...state,
+      knowledge: conclude(observed, issued, outcome),
+      runs: [...state.runs.filter((each) => each !== earlier), run],
+      agenda: state.agenda.filter((each) => each.action !== action.name),
+      spent: state.spent - (result.call === 'refused' ? issued.cost : 0),
+    },
+    issued: isPassive ? { ...issued, baseline: [...issued.baseline, ...fresh.map(({ id }) => id)] } : issued,
+    verification,
+    wasUseful: result.call === 'ok' && isFinal ? useful : undefined,
+  };
+}
 
 /** Decides the outcome from `fresh`, the evidence of this call. Earlier evidence serves only as a baseline. */
-export function verify(action: ReadyAction, result: Result, fresh: Evidence[], baseline: Evidence[]): Verification {
+function verify(action: ReadyAction, result: Result, fresh: Evidence[], baseline: Evidence[]): Verification {
   const { stage, call } = result;
   function verdict(outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification {
     return { action: action.name, stage, outcome, cites: cites.map(({ id }) => id), why };
@@ -35,7 +73,7 @@ export function isProvisional({ active }: ReadyAction, { stage, outcome }: Verif
 }
 
 /** The one place where a hypothesis is confirmed, rejected or mended. */
-export function conclude(knowledge: Knowledge, { claims, mends }: IssuedAction, outcome: ActionOutcome): Knowledge {
+function conclude(knowledge: Knowledge, { claims, mends }: IssuedAction, outcome: ActionOutcome): Knowledge {
   if (outcome === 'success') return settle(settle(knowledge, claims, 'confirmed'), mends ? [mends] : [], 'mended');
   if (outcome !== 'false_positive' && outcome !== 'confirmed_negative') return knowledge;
   // A rule may probe again after a success, to see whether the remedy lasted.
@@ -44,7 +82,7 @@ export function conclude(knowledge: Knowledge, { claims, mends }: IssuedAction, 
 }
 
 /** Rejecting a hypothesis counts as useful. Undefined for an outcome that says nothing about the action. */
-export function wasUseful({ verifies }: ReadyAction, outcome: ActionOutcome): boolean | undefined {
+function wasUseful({ verifies }: ReadyAction, outcome: ActionOutcome): boolean | undefined {
   if (outcome === 'blocked' || outcome === 'needs_review') return undefined;
   return outcome === 'success' || (outcome === 'confirmed_negative' && verifies.length > 0);
 }

@@ -18,4 +18,14 @@ export interface SweepInput {
 /** The number of users with each outcome in a sweep. */
 export type SweepCounts = z.infer<typeof sweepCountsSchema>;
 
+export interface SweepResult extends SweepCounts {
+  /** Why it did nothing, if it was for a time in the past. */
+  note?: string;
+}
+
+export interface StartedPass {
+  id: string;
+  consoleUrl?: string;
+}
+
 export const NO_USERS: SweepCounts = { started: 0, queued: 0, slow: 0, busy: 0, barred: 0, failed: 0, idle: 0 };

@@ -373,6 +373,21 @@ export const ERROR_GROUPS: ErrorGroup[] = [
     },
   },
   {
+    title: 'runAgent',
+    introduction:
+      'These are the types of Temporal failures in [a workflow of your own](../guides/temporal.md#an-agent-in-your-own-workflow).',
+    codes: {
+      job_not_ended: [
+        'The job of a `runAgent` was retried or restarted after its workflow closed.',
+        'Nothing. `runAgent` waits for it.',
+      ],
+      output_too_large: [
+        'The output is too large for `runAgent` to return. The job itself completed.',
+        "Read it with the client's `getJob`.",
+      ],
+    },
+  },
+  {
     title: 'Refused interventions',
     introduction:
       'A job can refuse an [intervention](../guides/steering.md), such as an answer to an approval. That is not an HTTP error: the\n' +

@@ -1,7 +1,9 @@
+import type { Draft } from '../../core/investigations/drafts.js';
 import type { Observation } from '../../core/investigations/knowledge.js';
 import type { Labels } from '../../core/investigations/labels.js';
 import type { Command } from '../../core/investigations/receipts.js';
 import type { State, Transition } from '../../core/investigations/state.js';
+import { newId } from '../../core/kernel/base/ids.js';
 import { firstRow, json, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { appendLog } from '../kernel/jobs/log.js';
@@ -12,6 +14,7 @@ export interface InvestigationRow {
   command: Command | null;
   callId: string | null;
   notBefore: Date | null;
+  draft: (Draft & { id: string }) | null;
 }
 
 export async function findInvestigation(sql: Sql, jobId: string): Promise<InvestigationRow | undefined> {
@@ -30,14 +33,21 @@ export async function recordTransition(
   { state, command, receipt }: Transition,
   labels: Labels,
   now: number,
-): Promise<InvestigationRow> {
+): Promise<void> {
   const notBefore = 'waitMs' in command && command.waitMs > 0 ? new Date(now + command.waitMs) : null;
   await sql`
     update longwatch.investigations
-    set state = ${json(sql, state)}, given = null, command = ${json(sql, command)}, call_id = null, not_before = ${notBefore}
+    set state = ${json(sql, state)}, given = null, command = ${json(sql, command)}, call_id = null, not_before = ${notBefore},
+      draft = null
     where job_id = ${job.id}`;
   await appendLog(sql, job, { type: 'step', ...receipt, labels });
-  return { state, given: null, command, callId: null, notBefore };
+}
+
+/** Replaces any earlier draft. Returns the new one's id. */
+export async function saveStepDraft(sql: Sql, job: JobRow, draft: Draft): Promise<string> {
+  const id = newId('draft');
+  await sql`update longwatch.investigations set draft = ${json(sql, { ...draft, id })} where job_id = ${job.id}`;
+  return id;
 }
 
 export async function recordIssued(sql: Sql, job: JobRow, callId: string): Promise<void> {

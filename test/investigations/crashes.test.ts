@@ -34,7 +34,12 @@ describe('investigations and crashes (real processes and SIGKILL)', () => {
     const points = [
       'claimJob',
       'openInvestigation',
-      ...each('stepInvestigation', calls + 1),
+      'loadInvestigation',
+      'reason.1',
+      // The third cycle is the remedy's, and the fourth plan is the stop.
+      ...['plan', 'recordPlan', 'prepareCall', 'verify', 'adapt'].map((name) => `${name}.3`),
+      'recordPlan.4',
+      'reportInvestigation',
       ...each('runCall', calls),
       'finishJob',
       'usage',

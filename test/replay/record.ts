@@ -164,6 +164,17 @@ describe('recording histories (scripted model)', () => {
     await save('investigation-cancelled', lw, cancelled);
   });
 
+  it('an update', async () => {
+    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: spyTool().tool } });
+    const id = await lw.start();
+    const [{ id: approvalId, target }] = await lw.parked(id);
+    const handle = lw.temporal.workflow.getHandle(id);
+    await handle.signal('misspelt');
+    for (const payload of ['malformed', { ...target, kind: 'respond_to_approval', approvalId, decision: 'approve' }])
+      await handle.executeUpdate('intervene', { args: [payload] });
+    await save('update', lw, id);
+  });
+
   it('local tools', async () => {
     const [look, gated] = [{}, { approval: true, preview: () => 'Looks.' }].map(
       (more) => spyTool({ effect: 'read', local: true, ...more }).tool,

@@ -16,7 +16,13 @@ function check(root: string, files: string[]) {
 
 describe('the doc comments of public options', () => {
   it('describe every option, and give the default of each optional one', () => {
-    const files = ['index.ts', 'agents/index.ts', 'testing/index.ts', 'client/kernel/jobs/log.ts'];
+    const files = [
+      'index.ts',
+      'agents/index.ts',
+      'testing/index.ts',
+      'workflows/run-agent.ts',
+      'client/kernel/jobs/log.ts',
+    ];
     const { names, faults } = check(PACKAGE_ROOT, files);
 
     for (const name of ['Config', 'WorkerOptions', 'TriageOptions', 'ScriptedReply', 'WaitOptions'])

@@ -20,13 +20,16 @@ const STORE_OPTIONS = {
 } as const;
 
 /** Store steps and `local` tools run on the worker that has the workflow. They retry through an outage of any length. */
-export function local<Own = unknown>(): Store<Own> {
-  return proxyLocalActivities<Activities>({ ...STORE_OPTIONS, localRetryThreshold: '5s' }) as Store<Own>;
+export function local<Own = unknown>(summary: string): Store<Own> {
+  return proxyLocalActivities<Activities>({ ...STORE_OPTIONS, summary, localRetryThreshold: '5s' }) as Store<Own>;
 }
 
 /** The same steps as normal activities, which any worker may take. For a step that failed with `isWrongWorker`. */
-export function anyWorker<Own = unknown>(): Store<Own> {
-  return proxyActivities<Activities>({ ...STORE_OPTIONS, summary: 'On a worker with another config' }) as Store<Own>;
+export function anyWorker<Own = unknown>(summary: string): Store<Own> {
+  return proxyActivities<Activities>({
+    ...STORE_OPTIONS,
+    summary: `${summary} (on a worker with another config)`,
+  }) as Store<Own>;
 }
 
 /**

@@ -4,28 +4,43 @@ import { whileSuspended } from './environments.js';
 import { enqueueStep, waitFor, whileBusy, type JobState } from './state.js';
 
 /** Parks until a person answers or the deadline passes. A parked job is a timer in Temporal, and holds no worker. */
-export function askPerson(state: JobState, question: ApprovalSubject): Promise<void> {
-  return whileSuspended(state, () => park(state, question));
+export function askPerson(state: JobState, question: ApprovalSubject, tool?: string): Promise<void> {
+  return whileSuspended(state, () => park(state, question, tool));
 }
 
-async function park(state: JobState, question: ApprovalSubject): Promise<boolean> {
+function requestFor(kind: ApprovalSubject['kind'], tool: string | undefined): string {
+  return {
+    tool_call: `approval to run ${tool}`,
+    unknown_outcome: `approval to run ${tool} again`,
+    question: 'an answer to a question',
+    review: 'a review',
+    budget: 'more budget',
+  }[kind];
+}
+
+async function park(state: JobState, question: ApprovalSubject, tool: string | undefined): Promise<boolean> {
+  const request = requestFor(question.kind, tool);
   const { approval, consult } = await enqueueStep(
     state,
+    `Ask for ${request}, if it is needed`,
     (store) => store.openApproval({ head: state.head, question }),
-    // Several sub-agents' calls can wait on one budget approval.
-    ({ approval: opened }) =>
-      opened && (state.approvals = [...state.approvals.filter(({ id }) => id !== opened.id), opened]),
+    ({ approval: opened, callCounts }) => {
+      // Several sub-agents' calls can wait on one budget approval.
+      if (opened) state.approvals = [...state.approvals.filter(({ id }) => id !== opened.id), opened];
+      state.callCounts = callCounts;
+    },
   );
   if (!approval) return false;
 
-  const { id, kind, tool, expiresAt } = approval;
+  const { id, expiresAt } = approval;
   if (consult) consultApprover(state, id).catch((error: unknown) => state.fault.reject(error));
-  const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
+  const deadline = { until: Date.parse(expiresAt), summary: `Wait for ${request} (${id})` };
   const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
   // The expiry is queued after the signals that have arrived. An answer counts if it was received before the deadline.
   if (!inTime)
     await enqueueStep(
       state,
+      `The deadline for ${request} has passed`,
       (store) => store.expireApproval({ id, turn: state.turn }),
       () => state.commands++,
     );
@@ -34,9 +49,11 @@ async function park(state: JobState, question: ApprovalSubject): Promise<boolean
 
 /** Runs the agent's `approver` function during the wait, so a person's answer or the deadline can still come first. */
 async function consultApprover(state: JobState, id: string): Promise<void> {
-  await whileBusy(state, remote('Ask the approver', state.heartbeatMs).consultApprover({ id }));
+  await whileBusy(state, remote('Ask the approver function', state.heartbeatMs).consultApprover({ id }));
   if (state.facts.pending.includes(id))
-    await enqueueStep(state, (store) => store.endConsultation({ id, turn: state.turn }));
+    await enqueueStep(state, "Apply the approver function's answer, or ask people", (store) =>
+      store.endConsultation({ id, turn: state.turn }),
+    );
 }
 
 /** Resumes the wait for a budget approval that an earlier run opened, so that it can expire even while the job is paused. */

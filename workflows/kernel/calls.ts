@@ -4,6 +4,7 @@ import { runSubAgent } from './sub-agents.js';
 import type { CallNext, CallRef, SubAgentJob } from '../../core/kernel/jobs/protocol.js';
 import { isWrongWorker, local, remote } from './activities.js';
 import { askPerson } from './approvals.js';
+import { purposeOf } from './call-summaries.js';
 import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
 import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
@@ -23,12 +24,18 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
     if (child) await waitForSubAgent(state, child);
     else if (next === 'resume') await sync(state);
     else if (typeof next === 'string')
-      await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
+      await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id }, call.tool);
     await waitWhilePaused(state);
     if (isRunStopping(state)) return;
     // `runCall` reads the decision from Postgres. After a denial or an expiry the call has a result, and nothing runs.
-    const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
-    const runner = isLocal ? local() : remote(call.tool, state.heartbeatMs);
+    const { summary, mayRun } = purposeOf(call, next, state.facts);
+    const step: CallStep = {
+      head,
+      call: call.id,
+      afterChild: child ? true : undefined,
+      mustNotRun: !mayRun || undefined,
+    };
+    const runner = isLocal ? local(summary) : remote(summary, state.heartbeatMs);
     isLocal = false;
     try {
       next = await whileRestored(state, () => whileBusy(state, runner.runCall(step)));

@@ -7,11 +7,15 @@ import { waitForQueuedSteps, enqueueStep, sync, whileBusy, type JobState } from 
 export async function finish(state: JobState): Promise<void> {
   if (state.hasEnvironment) await suspendAtEnd(state);
   if (state.concludes && !state.facts.ending)
-    await whileBusy(state, remote('Conclude', state.heartbeatMs).concludeJob({ head: state.head }));
+    await whileBusy(
+      state,
+      remote("Run the agent's conclude function", state.heartbeatMs).concludeJob({ head: state.head }),
+    );
   await enqueueStep(
     state,
+    'Close the job',
     (store) => store.finishJob({ head: state.head }),
-    ({ result }) => (state.result = result),
+    ({ result, callCounts }) => Object.assign(state, { result, callCounts }),
   );
 }
 

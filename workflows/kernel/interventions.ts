@@ -1,7 +1,23 @@
-import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  currentUpdateInfo,
+  defineSignal,
+  defineUpdate,
+  setDefaultSignalHandler,
+  setHandler,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { isDeeperThan } from '../../core/kernel/base/json.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
-import { INTERVENE, NUDGE, type SignalDelivery } from '../../core/kernel/jobs/protocol.js';
+import type { Outcome } from '../../core/kernel/jobs/interventions.js';
+import {
+  INTERVENE,
+  NUDGE,
+  type BriefOutcome,
+  type Received,
+  type UpdateDelivery,
+} from '../../core/kernel/jobs/protocol.js';
 import { waitForQueuedSteps, enqueueStep, isRunStopping, sync, waitFor, type JobState } from './state.js';
 
 const RECENT_OUTCOMES = 10;
@@ -17,18 +33,16 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
   setHandler(
     defineSignal<[unknown]>(INTERVENE),
     (payload) => {
-      const sent = toDelivery(++received, payload);
+      const sent = { nth: ++received, ...withinLimits(payload) };
       // Read when the step starts, by which time every signal of the same workflow task has been counted.
       const seen = () => ({ signals: received, events: workflowInfo().historyLength });
       queue(() =>
         enqueueStep(
           state,
+          'Apply or refuse an intervention',
           // This is `applySignal`, under the name that histories record.
           (store) => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
-          ({ outcome }) => {
-            state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
-            state.commands++;
-          },
+          ({ outcome }) => noteOutcome(state, outcome),
         ),
       );
     },
@@ -40,18 +54,62 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
     const onNudge = () => queue(() => sync(state).then(() => state.commands++));
     setHandler(defineSignal(NUDGE), onNudge, { description: 'For the parent job. It changes nothing by itself.' });
   }
+  setDefaultSignalHandler((name) => {
+    state.unknownSignal = name;
+    state.onChange();
+  });
   root.cancelRequested.catch(() =>
-    queue(() => enqueueStep(state, (store) => store.cancelFromTemporal({ head: state.head }))),
+    queue(() =>
+      enqueueStep(state, 'Cancel the job, as Temporal asked', (store) =>
+        store.cancelFromTemporal({ head: state.head }),
+      ),
+    ),
   );
 }
 
-function toDelivery(nth: number, payload: unknown): Omit<SignalDelivery, 'seen'> {
+/** It takes the state as a promise, because the SDK rejects an Update that arrives before its handler is set. */
+export function acceptUpdates(loading: Promise<JobState>): void {
+  const description = 'Takes the payload of the signal with this name, and returns its outcome.';
+  setHandler(
+    defineUpdate<Outcome, [unknown]>(INTERVENE),
+    (payload) => {
+      const delivery = { updateId: currentUpdateInfo()?.id ?? '', acceptedAt: Date.now(), ...withinLimits(payload) };
+      return CancellationScope.nonCancellable(async () => applyUpdate(await loading, delivery));
+    },
+    { description },
+  );
+}
+
+async function applyUpdate(state: JobState, delivery: UpdateDelivery): Promise<Outcome> {
+  // Unlike a signal, an Update is in history only once its workflow task has completed, and the timer waits for that.
+  // Otherwise a crash could leave a command applied in Postgres that the workflow never hears of.
+  const recorded = sleep(1, { summary: 'Record the Update' });
+  const applying = enqueueStep(
+    state,
+    'Apply or refuse an intervention',
+    async (store) => {
+      await recorded;
+      return store.applyUpdate({ head: state.head, turn: state.turn, delivery });
+    },
+    ({ outcome }) => noteOutcome(state, outcome),
+  );
+  applying.catch((error: unknown) => state.fault.reject(error));
+  const { outcome, detail } = await applying;
+  return { ...outcome, detail };
+}
+
+function noteOutcome(state: JobState, outcome: BriefOutcome): void {
+  state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
+  state.commands++;
+}
+
+function withinLimits(payload: unknown): Received {
   if (isDeeperThan(payload, LIMITS.nesting))
-    return { nth, unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
+    return { unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
   const bytes = new TextEncoder().encode(JSON.stringify(payload) ?? '').length;
   if (bytes > LIMITS.inlineSignalBytes)
-    return { nth, unreadable: 'the signal is over 64 KiB. Send it through the Longwatch API instead.' };
-  return { nth, payload };
+    return { unreadable: 'the signal is over 64 KiB. Send it through the Longwatch API instead.' };
+  return { payload };
 }
 
 export async function waitWhilePaused(state: JobState): Promise<void> {
@@ -66,6 +124,7 @@ export async function deliverMessages(state: JobState): Promise<void> {
   while (state.facts.messages > state.delivered && state.calls.length === 0 && !isRunStopping(state)) {
     await enqueueStep(
       state,
+      'Add new messages to the transcript',
       (store) => store.deliverMessages({ head: state.head }),
       (progress) => Object.assign(state, progress, { turn: Math.max(state.turn, progress.turns) }),
     );

@@ -3,7 +3,7 @@ import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
 import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
 import { continueAsNewIfDue, finish } from './endings.js';
-import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
+import { acceptInterventions, acceptUpdates, deliverMessages, waitWhilePaused } from './interventions.js';
 import { waitForQueuedSteps, isRunStopping, loadState, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
@@ -13,7 +13,9 @@ export async function runJob(input: JobInput, loop: (state: JobState) => Promise
   const root = CancellationScope.current();
   // Temporal's cancel is handled like any other intervention, so that a running write can finish first.
   return CancellationScope.nonCancellable(async () => {
-    const state = await loadState(input);
+    const loading = loadState(input);
+    acceptUpdates(loading);
+    const state = await loading;
     showInTemporal(state);
     acceptInterventions(state, root);
 

@@ -2,6 +2,7 @@ import { condition, Trigger, workflowInfo } from '@temporalio/workflow';
 import type {
   ApprovalRef,
   BriefOutcome,
+  CallCount,
   InterventionState,
   JobInput,
   JobResult,
@@ -14,6 +15,12 @@ export interface JobState extends JobSnapshot {
   turn: number;
   approvals: ApprovalRef[];
   recentOutcomes: BriefOutcome[];
+  /** The name of the last signal that the job has no handler for. */
+  unknownSignal?: string;
+  /** As of the last time that the job parked or ended. */
+  callCounts?: CallCount[];
+  /** What the job's loop adds to the `status` query and to Current Details. */
+  loopView?: { phase(): string; details(): string[] };
   /** Rises whenever a command may have changed `facts`. The job then nudges its sub-agents. */
   commands: number;
   result?: JobResult;
@@ -37,13 +44,14 @@ export interface JobState extends JobSnapshot {
 }
 
 export async function loadState(input: JobInput): Promise<JobState> {
-  const start = { input, continuedFrom: workflowInfo().continuedFromExecutionRunId };
+  const { continuedFromExecutionRunId, parent } = workflowInfo();
+  const start = { input, continuedFrom: continuedFromExecutionRunId, parentWorkflow: parent?.workflowId };
   let snapshot: JobSnapshot;
   try {
-    snapshot = await local().claimJob(start);
+    snapshot = await local('Load the job').claimJob(start);
   } catch (error) {
     if (!isWrongWorker(error)) throw error;
-    snapshot = await anyWorker().claimJob(start);
+    snapshot = await anyWorker('Load the job').claimJob(start);
   }
   return {
     ...snapshot,
@@ -64,6 +72,7 @@ export async function loadState(input: JobInput): Promise<JobState> {
 /** Runs a store activity after all earlier ones, and copies its `facts` to the state. This queue orders a job's events. */
 export function enqueueStep<T extends { facts: InterventionState }, Own = unknown>(
   state: JobState,
+  summary: string,
   step: (store: Store<Own>) => Promise<T>,
   apply?: (done: T) => void,
 ): Promise<T> {
@@ -71,10 +80,10 @@ export function enqueueStep<T extends { facts: InterventionState }, Own = unknow
   const done = state.lastStep.then(async () => {
     let result: T;
     try {
-      result = await step(local<Own>());
+      result = await step(local<Own>(summary));
     } catch (error) {
       if (!isWrongWorker(error)) throw error;
-      result = await step(anyWorker<Own>());
+      result = await step(anyWorker<Own>(summary));
     }
     state.facts = result.facts;
     apply?.(result);
@@ -93,7 +102,9 @@ export async function waitForQueuedSteps(state: JobState): Promise<void> {
 }
 
 export async function sync(state: JobState): Promise<void> {
-  await enqueueStep(state, (store) => store.syncJob({ head: state.head, attempt: state.attempt }));
+  await enqueueStep(state, "Store the job's progress", (store) =>
+    store.syncJob({ head: state.head, attempt: state.attempt }),
+  );
 }
 
 export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promise<T> {

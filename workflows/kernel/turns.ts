@@ -57,7 +57,13 @@ async function callModel(state: JobState): Promise<TurnResult> {
   const scope = new CancellationScope();
   let result: TurnResult | undefined;
   scope
-    .run(() => remote(`Turn ${state.turn}`, state.heartbeatMs).takeTurn({ head, attempt, isEnvironmentLive }))
+    .run(() =>
+      remote(`Turn ${state.turn}: ask the model, and run its allowed reads`, state.heartbeatMs).takeTurn({
+        head,
+        attempt,
+        isEnvironmentLive,
+      }),
+    )
     .then(
       (done) => (result = done),
       (error: unknown) => isCancellation(error) || state.fault.reject(error),

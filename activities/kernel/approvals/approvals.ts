@@ -1,12 +1,13 @@
 import { BY_NOBODY, DEFAULT_MAX_PARKS } from '../../../core/kernel/calls/approvals.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
-import type { ApprovalRef, InterventionState } from '../../../core/kernel/jobs/protocol.js';
+import type { ApprovalRef, CallCount, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import {
   findApproval,
   insertApproval,
   listPendingApprovals,
   type ApprovalRow,
 } from '../../../store/kernel/calls/approvals.js';
+import { countCalls } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
 import { pendingInterventions } from '../../../store/kernel/jobs/interventions.js';
@@ -30,7 +31,7 @@ export interface ApprovalStep {
 export async function openApproval(
   services: Services,
   { head, question }: { head: string | null; question: ApprovalSubject },
-): Promise<{ approval?: ApprovalRef; consult?: boolean; facts: InterventionState }> {
+): Promise<{ approval?: ApprovalRef; consult?: boolean; callCounts?: CallCount[]; facts: InterventionState }> {
   return withCurrentJob(services, head, async (sql, job) => {
     const callId = question.kind === 'budget' ? null : question.call;
     const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === callId);
@@ -38,7 +39,8 @@ export async function openApproval(
     const facts = await readInterventionState(sql, job);
     if (!approval || !facts.pending.includes(approval.id)) return { facts };
     const { id, kind, tool, expiresAt, consulting } = approval;
-    return { approval: { id, kind, tool, expiresAt: expiresAt.toISOString() }, consult: consulting, facts };
+    const ref = { id, kind, tool, expiresAt: expiresAt.toISOString() };
+    return { approval: ref, consult: consulting, callCounts: await countCalls(sql, job), facts };
   });
 }
 

@@ -70,6 +70,8 @@ export interface Feature {
   conclusionCheck?(context: ConclusionContext): (conclusion: Conclusion) => void;
   /** The agent's working environment, which the kernel suspends while a job waits. */
   environmentOf?(agent: ReadyAgent): Environment | undefined;
+  /** The address at which people reach the console, without a trailing slash. Temporal UI links to it. */
+  consoleUrl?: string;
   /** Runs as the worker starts, before it publishes its agents. */
   start?(): Promise<void>;
   /** Runs once the worker has stopped, or has failed to start. */

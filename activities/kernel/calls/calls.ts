@@ -26,12 +26,14 @@ export interface CallStep {
   head: string;
   call: string;
   afterChild?: boolean;
+  /** The activity's summary says that the tool does not run. If it should after all, the workflow schedules another. */
+  mustNotRun?: boolean;
 }
 
 type Plan = { next: CallNext } | Action;
 
 interface Planning {
-  callId: string;
+  step: CallStep;
   reconciled: boolean;
   /** The call as it was when it began to wait for its turn. */
   waited: CallRow | undefined;
@@ -52,7 +54,7 @@ async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAc
   for (let reconciled = false; ;) {
     const makePlan = (waited?: CallRow) =>
       withCurrentJob(services, step.head, (sql, job) =>
-        planCall(services, sql, job, { callId: step.call, reconciled, waited, tryAcquireSlot }),
+        planCall(services, sql, job, { step, reconciled, waited, tryAcquireSlot }),
       );
     const plan = await makePlan();
     if ('next' in plan) return plan.next;
@@ -77,10 +79,10 @@ async function planCall(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { callId, reconciled, waited, tryAcquireSlot }: Planning,
+  { step, reconciled, waited, tryAcquireSlot }: Planning,
 ): Promise<Plan> {
   await requireAgent(services, sql, job);
-  const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
+  const [call, approvals] = await Promise.all([getCall(sql, step.call), listPendingApprovals(sql, job.id)]);
   // A sub-agent may have ended this job, and the workflow may not know yet.
   if (job.ending) return { next: 'resume' };
   const proceed = async (next: CallNext): Promise<Plan> => {
@@ -114,7 +116,7 @@ async function planCall(
     return { action: next.step, code, ...invocation };
   }
   if (next.step === 'ask') return { next: next.kind };
-  if (isPaused(job)) return { next: 'resume' };
+  if (isPaused(job) || step.mustNotRun) return { next: 'resume' };
   if (!tryAcquireSlot(job.userId)) {
     if (isLocal) return { next: 'resume' };
     throw workerBusyError();

@@ -130,6 +130,7 @@ export async function validateCall(context: ValidationContext, part: CallPart, p
   return {
     ...call,
     gated: mayAskDirectly && ruling.action === 'ask' && !tool.isQuestion && !tool.definition.preview,
+    ruling: ruling.action === 'allow' && !tool.isQuestion ? 'allow' : 'ask',
     args: parsed.args,
     argsHash: argsHash(tool, parsed.args),
     result: ruling.action === 'deny' ? denied(ruling) : null,

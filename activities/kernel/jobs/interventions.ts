@@ -1,28 +1,20 @@
-import { RECHECK } from '../../../core/kernel/calls/approvals.js';
 import { findUnpriced } from '../../../core/kernel/agents/config.js';
-import { foreignId } from '../../../core/kernel/base/ids.js';
 import {
   APPLIED,
   budgetOf,
-  idOf,
   rejected,
   validateCommand,
   type Command,
   type InterventionKind,
   type Verdict,
 } from '../../../core/kernel/jobs/interventions.js';
-import { isRecord } from '../../../core/kernel/base/json.js';
-import type { BriefOutcome, SignalDelivery, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
 import { closeApproval, listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding, cancellation } from '../../../store/kernel/jobs/endings.js';
 import {
   findInterventionById,
-  findIntervention,
   insertIntervention,
-  outcomeOf,
-  pendingInterventions,
   queueMessage,
   recordVerdict,
   refuseIfTooMuchUnread,
@@ -32,60 +24,11 @@ import {
 import { addresseeOf, readInterventionState, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { agentOf } from '../agents/lookup.js';
 import { applyAnswer } from '../approvals/answers.js';
 import { currentRun, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import { asksForBudget } from '../approvals/refusals.js';
 import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';
-import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
-
-type SignalResult = { outcome: BriefOutcome; facts: InterventionState };
-
-/** Applies or refuses one signal. Its effect, its outcome and its audit record commit together. */
-export async function applySignal(
-  services: Services,
-  { head, turn: workflowTurn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
-): Promise<SignalResult> {
-  const { jobId, runId } = currentRun();
-  const { nth, payload, unreadable } = delivery;
-  if (isRecord(payload) && payload.kind === RECHECK) return recheck(services, head);
-  const ownRef = isRecord(payload) ? foreignId.safeParse(payload.ref).data : undefined;
-  const stored = ownRef && (await findIntervention(services.db, jobId, ownRef));
-  const ref = stored ? stored.ref : `signal_${runId}_${nth}`;
-  const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, delivery);
-
-  return withCurrentJob(services, head, async (sql, job) => {
-    const turn = currentTurn(services, job, workflowTurn);
-    const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
-    const signalled = { ref, id: idOf(payload) ?? ref, payload, issuedBy, via: 'temporal', receivedAt } as const;
-    const sent = (await findIntervention(sql, jobId, ref)) ?? (await insertIntervention(sql, job, signalled));
-    // Apply commands that were stored earlier first, even if their signals are late or were never sent.
-    for await (const earlier of sent.verdict ? [] : pendingInterventions(sql, jobId)) {
-      if (earlier.ref === sent.ref) break;
-      if (earlier.receivedAt <= sent.receivedAt) await applyIntervention(services, sql, job, earlier, turn);
-    }
-    if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
-    if (!sent.verdict) await applyIntervention(services, sql, job, sent, turn);
-    const { detail: _content, ...outcome } = outcomeOf(sent);
-    return { outcome, facts: await readInterventionState(sql, job) };
-  });
-}
-
-/** The turn under way, or the last one. The workflow does not know how far an activity with several turns has come. */
-function currentTurn(services: Services, job: JobRow, workflowTurn: number): number {
-  const { turnsPerActivity = 1 } = agentOf(services, job)?.definition ?? {};
-  return Math.max(workflowTurn, job.turns, turnsPerActivity > 1 ? job.reservedTurn : 0);
-}
-
-/** Handles the signal that a worker sends after a deploy. It is not a user's command, so only its withdrawals are logged. */
-function recheck(services: Services, head: string | null): Promise<SignalResult> {
-  return withCurrentJob(services, head, async (sql, job) => {
-    for (const withdrawal of job.ending ? [] : await findWithdrawals(services, sql, job))
-      await withdraw(services, sql, job, withdrawal);
-    return { outcome: { id: RECHECK, outcome: 'applied' }, facts: await readInterventionState(sql, job) };
-  });
-}
 
 /** Handles a cancel made in Temporal itself. It works even if the agent lacks the `cancel` capability. */
 export async function cancelFromTemporal(services: Services, { head }: AtHead): Promise<WithFacts> {

@@ -3,10 +3,10 @@ import { z } from 'zod';
 import { findAgentOutline } from '../../../core/kernel/agents/live-configs.js';
 import { ADMIN, foreignId } from '../../../core/kernel/base/ids.js';
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
-import type { JobProgress, JobResult, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
+import type { CallCount, JobProgress, JobResult, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
 import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
-import { listOpenCalls, toCallRef } from '../../../store/kernel/calls/calls.js';
+import { countCalls, listOpenCalls, toCallRef } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { deliverQueued } from '../../../store/kernel/jobs/interventions.js';
@@ -31,7 +31,7 @@ const inputSchema = z.object({
 });
 
 type Input = z.infer<typeof inputSchema>;
-type Start = { input: unknown; continuedFrom?: string };
+type Start = { input: unknown; continuedFrom?: string; parentWorkflow?: string };
 
 /** Makes this run the job's owner, and returns the job's state. Creates the row if the job was started in Temporal. */
 export async function claimJob(services: Services, start: Start): Promise<JobSnapshot> {
@@ -44,7 +44,7 @@ export async function claimJob(services: Services, start: Start): Promise<JobSna
     );
 
   return transact(services.db, async (sql) => {
-    const job = (await lockJob(sql, jobId)) ?? (await createRow(services, sql, jobId, input));
+    const job = (await lockJob(sql, jobId)) ?? (await createRow(services, sql, jobId, input, start));
     await handOverIfAgentIsElsewhere(services, sql, job);
     // The snapshot says which steps the agent needs, so it comes from the version that will take the turns.
     if (await isOutdated(services, sql, job)) throw new HandOver();
@@ -64,7 +64,7 @@ function refusal(code: string, message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, code);
 }
 
-async function createRow(services: Services, sql: Sql, id: string, input: Input): Promise<JobRow> {
+async function createRow(services: Services, sql: Sql, id: string, input: Input, start: Start): Promise<JobRow> {
   const { config, lifecycle } = services;
   // Longwatch passes `attempt` only for an existing row. So this is a reset of a job that was pruned or deleted.
   if (input.attempt !== undefined) throw resetUnsupported();
@@ -76,7 +76,8 @@ async function createRow(services: Services, sql: Sql, id: string, input: Input)
     throw refusal('unknown_user', 'There is no such user. Add one with `longwatch users add`.');
   const prompt = input.prompt?.trim() ? input.prompt : undefined;
   const seed = { id, agent, taskQueue: activityInfo().taskQueue, userId: input.user, prompt };
-  const job = (await insertJob(sql, seed, lifecycle)) ?? (await lockJob(sql, id));
+  const columns = { parentWorkflow: start.parentWorkflow ?? null };
+  const job = (await insertJob(sql, { ...seed, columns }, lifecycle)) ?? (await lockJob(sql, id));
   if (!job) throw new Error(`job ${id} could be neither created nor found`);
   return job;
 }
@@ -95,6 +96,7 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
     cooldown,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
+    consoleUrl: jobPageUrl(services, job.id),
     // A missing agent may come back with either. If it has neither, their steps do nothing.
     concludes: !ready || ready.definition.conclude !== undefined,
     hasEnvironment: !ready || ready.environment !== undefined,
@@ -102,6 +104,11 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
     ...progress,
     facts,
   };
+}
+
+export function jobPageUrl({ features }: Services, jobId: string): string | undefined {
+  const consoleUrl = features.find((feature) => feature.consoleUrl)?.consoleUrl;
+  return consoleUrl && `${consoleUrl}/jobs/${encodeURIComponent(jobId)}`;
 }
 
 export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> {
@@ -143,7 +150,10 @@ export async function deliverMessages(services: Services, { head }: AtHead): Pro
 }
 
 /** Ends the job, unless it has received a message that the model has not answered yet. */
-export async function finishJob(services: Services, { head }: AtHead): Promise<WithFacts<{ result?: JobResult }>> {
+export async function finishJob(
+  services: Services,
+  { head }: AtHead,
+): Promise<WithFacts<{ result?: JobResult; callCounts: CallCount[] }>> {
   return withCurrentJob(services, head, async (sql, job) => {
     const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
     if (!job.endedAt && (job.ending || isAnswered))
@@ -151,6 +161,7 @@ export async function finishJob(services: Services, { head }: AtHead): Promise<W
     const result = isFinished(job.status)
       ? { status: job.status, code: job.error?.code, counters: job.counters ?? undefined }
       : undefined;
-    return { result, facts: await readInterventionState(sql, job) };
+    const [callCounts, facts] = await Promise.all([countCalls(sql, job), readInterventionState(sql, job)]);
+    return { result, callCounts, facts };
   });
 }

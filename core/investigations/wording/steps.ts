@@ -2,7 +2,7 @@
 import { capitalize } from '../../kernel/base/text.js';
 import type { Step } from '../labels.js';
 import { CALL_PROBLEMS } from '../call-problems.js';
-import type { Verification } from '../receipts.js';
+import type { Origin, Verification } from '../receipts.js';
 import { describeEvidence } from './evidence.js';
 import type { Names } from './names.js';
 import { actionName, grouped, inWords, listOf, quote, sentence, whyNotChosen, whyStopped } from './phrases.js';
@@ -10,12 +10,21 @@ import { actionName, grouped, inWords, listOf, quote, sentence, whyNotChosen, wh
 /** How older builds worded a review for which the playbook gave no reason. */
 const OLDER_REASON = /^(\S+ came out |A rule asks for )/;
 
+const SOURCES: Record<Origin, string> = {
+  planner: 'The planner',
+  rule: 'A rule of the playbook',
+  probe: 'The check that follows an earlier step',
+  person: "A person's review",
+};
+
 export interface StepDetails {
   saw: string[];
   /** What came of the last action, unless the title says it. */
   result: string | undefined;
   /** What the chosen action does, in its tool's words. */
   purpose: string | undefined;
+  /** Where the chosen action came from. Older builds did not record it. */
+  source: string | undefined;
   why: string | undefined;
   notChosen: [actions: string, why: string][];
 }
@@ -54,6 +63,7 @@ export function detailsOf(step: Step, names: Names): StepDetails {
     saw: evidence.map((each) => describeEvidence(each, names) ?? `${names.fact(each.fact)} (several measurements)`),
     result: verification && command.type !== 'replan' ? sentence(resultOf(verification, step, names)) : undefined,
     purpose,
+    source: step.origin && SOURCES[step.origin],
     why: why && sentence(why),
     notChosen: grouped(passedOver.map(({ action, reason }) => [inWords(action), whyNotChosen(reason)])).map(
       ([reason, actions]) => [
@@ -106,12 +116,13 @@ function resultOf({ action, stage, outcome, why }: Verification, step: Step, nam
   return rejected ? `${name} ruled out ${rejected}` : `${name} did not give the result that it was looking for`;
 }
 
-function reasonFor({ command, ranking = [], directive, from, why }: Step): string | undefined {
+function reasonFor({ command, ranking = [], directive, from, why, origin }: Step): string | undefined {
   if (command.type === 'await_review') return OLDER_REASON.test(command.reason) ? undefined : command.reason;
   if (command.type === 'complete')
     return directive || why.startsWith('the objective') ? 'its goal was reached' : 'nothing was left to try';
   if (command.type === 'replan' && from === 'awaiting_review') return 'it was given permission to go on';
   if (command.type !== 'execute') return undefined;
+  if (origin === 'person') return 'the playbook calls for it, and a person allowed it in a review';
   const [best, second] = ranking;
   if (!best) return 'the playbook calls for it after an earlier result';
   if (best.action !== command.action) return `${actionName(best.action)} needs it first`;

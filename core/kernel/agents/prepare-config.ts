@@ -1,3 +1,4 @@
+import { DEFAULT_INSTALLATION } from '../jobs/protocol.js';
 import { preparePolicy } from '../access/config-policy.js';
 import { toMs } from '../base/durations.js';
 import { parseOrThrow } from '../base/validation.js';
@@ -24,7 +25,7 @@ export function configPreparer(sections: ConfigSection[]): (value: unknown, env:
     for (const section of sections) section.config?.checkAgents?.(agents);
     checkCostCaps(config, agents);
     const ready = {
-      name: config.name ?? 'longwatch',
+      name: config.name ?? DEFAULT_INSTALLATION,
       concurrency: {
         worker: config.concurrency?.worker ?? 100,
         models: new Map(Object.entries(config.concurrency?.models ?? {})),

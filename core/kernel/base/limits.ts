@@ -3,6 +3,11 @@ export const LIMITS = {
   bodyBytes: 4 * 1024 * 1024,
   nesting: 64,
   inlineSignalBytes: 64 * 1024,
+  /** The output that `runAgent` brings into a user's own workflow. */
+  workflowOutputBytes: 1024 * 1024,
+  /** How many of a job's tools, and of a sweep's passes, Temporal UI lists. */
+  toolsInTemporal: 50,
+  passesInTemporal: 20,
   /** A job takes no more injected messages while those that it has not read have this size. */
   unreadBytes: 8 * 1024 * 1024,
   callsPerReply: 128,

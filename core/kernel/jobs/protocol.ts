@@ -1,9 +1,13 @@
 // The payloads that go through Temporal, and so into workflow history. They hold ids, counters and codes, never content.
-import type { ApprovalKind } from '../calls/approvals.js';
+import type { ApprovalKind, ApprovalStatus } from '../calls/approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
-import type { EndStatus, JobKind } from './jobs.js';
+import type { EndStatus, JobError, JobKind } from './jobs.js';
 
+/** The name of both the signal and the Update that carry an intervention. */
 export const INTERVENE = 'intervene';
+
+/** The `name` of a config that gives none. It is also the task queue. */
+export const DEFAULT_INSTALLATION = 'longwatch';
 
 /** A parent job sends this signal, with no payload, to make its sub-agent read its `InterventionState` again. */
 export const NUDGE = 'nudge';
@@ -28,6 +32,20 @@ export interface JobResult {
   counters?: Record<string, number>;
 }
 
+/** How a job ended, for the user's own workflow that started it. This alone has content, and only that workflow's history gets it. */
+export interface JobOutput {
+  status: EndStatus;
+  output: unknown;
+  error?: JobError;
+}
+
+/** How many of a job's calls to one tool have started, and how many have ended without starting. */
+export interface CallCount {
+  tool: string;
+  started: number;
+  notRun: number;
+}
+
 /**
  * The state that interventions control, called `facts` in payloads. Every value is absolute, never a delta, so the workflow
  * gets the same state when an activity runs twice or its workflow task is lost.
@@ -40,6 +58,8 @@ export interface InterventionState {
   lastInterrupt: number;
   /** The ids of the pending approvals. */
   pending: string[];
+  /** How the latest approval of each of the head's calls was closed, by call id. */
+  answers?: Record<string, ApprovalStatus>;
 }
 
 export type CallApprovalKind = Exclude<ApprovalKind, 'budget'>;
@@ -61,6 +81,8 @@ export interface CallRef {
   ask?: CallApprovalKind | SubAgentJob;
   /** The call's first try runs as a local activity. */
   local?: true;
+  /** What the rules said when the call was made. It only chooses the summary in Temporal UI, and is missing after a restart. */
+  ruling?: 'allow' | 'ask';
 }
 
 export interface ApprovalRef {
@@ -101,6 +123,8 @@ export interface JobSnapshot extends JobProgress {
   heartbeatMs: number;
   /** The namespace has our search attributes. */
   searchable: boolean;
+  /** The job's page in the console, if the worker knows where the console is. */
+  consoleUrl?: string;
   /** The job has a working environment, which must be suspended while the job is parked. */
   hasEnvironment?: boolean;
   /** The agent has a `conclude` function, which runs before the job completes. */
@@ -134,10 +158,18 @@ export interface SignalPosition {
   seen: { signals: number; events: number };
 }
 
-/** A signal as the workflow passes it to an activity. If it broke a limit, `unreadable` replaces the payload. */
-export interface SignalDelivery extends SignalPosition {
+/** What a signal or an Update carried. If it broke a limit, `unreadable` replaces the payload. */
+export interface Received {
   payload?: unknown;
   unreadable?: string;
+}
+
+export type SignalDelivery = SignalPosition & Received;
+
+export interface UpdateDelivery extends Received {
+  updateId: string;
+  /** When the workflow accepted it. */
+  acceptedAt: number;
 }
 
 export type BriefOutcome = Omit<Outcome, 'detail'>;

@@ -3,7 +3,8 @@ import type { Effect } from '../../../core/kernel/calls/effects.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { CallState } from '../../../core/kernel/calls/call-state.js';
 import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
-import type { CallRef } from '../../../core/kernel/jobs/protocol.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { CallCount, CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import { firstRow, json, onlyRow, type Guard, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
@@ -18,6 +19,8 @@ export interface NewCall {
   effect: Effect;
   /** The rules already say `ask`, so the workflow opens its approval without a `runCall` first. Every call passes the gate. */
   gated: boolean;
+  /** What the rules said. It is not stored. */
+  ruling?: CallRef['ruling'];
   /** `input` is what the model sent, and `args` is what the tool's schema parsed from it. Each is null if parsing failed. */
   input: JsonObject | null;
   args: JsonObject | null;
@@ -134,6 +137,15 @@ export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifec
   return effects;
 }
 
+/** For the tools that were called most. Invalid calls are left out, because their names are the model's own words. */
+export async function countCalls(sql: Sql, job: JobRow): Promise<CallCount[]> {
+  return sql<CallCount[]>`
+    select tool::text::json as tool, (count(*) filter (where runs > 0))::int as started,
+      (count(*) filter (where runs = 0 and result is not null))::int as not_run
+    from longwatch.calls where job_id = ${job.id} and args_hash is not null
+    group by calls.tool::text order by count(*) desc, calls.tool::text limit ${LIMITS.toolsInTemporal}`;
+}
+
 /** The tools that have had a failed or invalid call in this job. */
 export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> {
   const calls = await sql<Pick<CallRow, 'tool' | 'result'>[]>`
@@ -141,8 +153,8 @@ export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> 
   return calls.flatMap(({ tool, result }) => (result?.status === 'error' || result?.status === 'invalid' ? tool : []));
 }
 
-export function toCallRef({ id, tool }: NewCall, ask: CallRef['ask']): CallRef {
-  return { id, tool, ask };
+export function toCallRef({ id, tool, ruling }: NewCall, ask: CallRef['ask']): CallRef {
+  return { id, tool, ask, ruling };
 }
 
 /** Stores a call's result, along with the fields in `more`. Does nothing if the call already has a result. */

@@ -1,11 +1,12 @@
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
+import type { ApprovalStatus } from '../../../core/kernel/calls/approvals.js';
 import type { Spend } from '../../../core/kernel/jobs/budgets.js';
 import type { Addressee } from '../../../core/kernel/jobs/interventions.js';
 import type { EndStatus, Job, JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { Cooldown, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { firstRowsUpTo } from '../base/byte-limits.js';
-import { andEqual, firstRow, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
+import { andEqual, firstRow, newestFirst, type Paging, type Sql } from '../base/database.js';
 
 export interface Ending {
   status: EndStatus;
@@ -48,6 +49,8 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   ancestors: JobRow[];
   parentCallId: string | null;
   parentAttempt: number | null;
+  /** The id of the user's own workflow that started the job as its child. */
+  parentWorkflow: string | null;
   subTurns: number;
   /** The last turn that was recorded before it began, as a sub-agent's is, and one that follows another in its activity. */
   reservedTurn: number;
@@ -175,11 +178,15 @@ export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promis
 }
 
 export async function readInterventionState(sql: Sql, job: JobRow): Promise<InterventionState> {
-  const { pending } = await onlyRow(sql<{ pending: string[] }[]>`
-    select coalesce(json_agg(id order by seq), '[]') as pending
-    from longwatch.approvals where job_id = ${job.id} and status = 'pending'`);
+  const approvals = await sql<{ id: string; callId: string; status: ApprovalStatus }[]>`
+    select id, call_id, status from longwatch.approvals
+    where job_id = ${job.id} and (status = 'pending' or call_id in (select id from longwatch.calls where entry_id = ${job.head}))
+    order by seq`;
+  const pending = approvals.flatMap(({ id, status }) => (status === 'pending' ? id : []));
+  const closed = approvals.flatMap(({ callId, status }) => (status === 'pending' ? [] : [[callId, status] as const]));
   const { messages, lastInterrupt } = job;
-  return { ending: job.ending !== null, paused: isPaused(job), messages, lastInterrupt, pending };
+  const facts = { ending: job.ending !== null, paused: isPaused(job), messages, lastInterrupt, pending };
+  return closed.length > 0 ? { ...facts, answers: Object.fromEntries(closed) } : facts;
 }
 
 /** Pausing a job pauses its sub-agents too. */

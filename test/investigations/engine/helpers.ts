@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
 import { prepareConfig } from '../../../core/features.js';
-import { advance, checkIssued } from '../../../core/investigations/machine.js';
+import { checkIssued } from '../../../core/investigations/machine.js';
 import { givenObservations, observationsOf } from '../../../core/investigations/observations.js';
 import { begin } from '../../../core/investigations/state.js';
+import { advance } from './advance.js';
 
 export const read = { description: 'Look.', input: z.object({}), effect: 'read', run: () => ({}) };
 export const write = { ...read, effect: 'write' };

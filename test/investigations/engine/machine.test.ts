@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { advance } from '../../../core/investigations/machine.js';
 import { reportOn } from '../../../core/investigations/reports.js';
 import { percent } from '../../../core/investigations/wording/phrases.js';
+import { advance } from './advance.js';
 import {
   cause,
   investigate,

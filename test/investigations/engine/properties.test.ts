@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { isSuppressed } from '../../../core/investigations/experience.js';
-import { advance } from '../../../core/investigations/machine.js';
 import {
   actionOutcomeSchema,
+  originSchema,
   phaseSchema,
   receiptSchema,
   standingSchema,
@@ -11,6 +11,7 @@ import {
 } from '../../../core/investigations/receipts.js';
 import { begin } from '../../../core/investigations/state.js';
 import { check } from '../../support/properties.js';
+import { advance } from './advance.js';
 import { prepare, read } from './helpers.js';
 import { boundOf, runOfSeed, seeds } from './random.js';
 
@@ -173,6 +174,18 @@ describe('any investigation, under any host', () => {
       }
     }));
 
+  it('says where each action came from', () =>
+    always((run) => {
+      for (const step of run.steps) {
+        const { before, command, receipt } = step;
+        if (!isCall(command)) assert.equal(receipt.origin, undefined);
+        else if (command.type === 'collect_active_evidence') assert.equal(receipt.origin, 'probe');
+        else if (needsWaiver(run, step)) assert.equal(receipt.origin, 'person');
+        else assert.equal(receipt.origin, receipt.ranking ? 'planner' : 'rule');
+        if (receipt.origin === 'rule') assert.ok(before.agenda.length > 0);
+      }
+    }));
+
   it('writes receipts that fit their schema', () =>
     always(({ steps }) => {
       for (const { receipt } of steps) assert.deepEqual(receiptSchema.parse(receipt), receipt);
@@ -183,7 +196,13 @@ describe('any investigation, under any host', () => {
     await always((run) => {
       for (const step of run.steps) {
         const { to, verification, directive, beliefs, passedOver = [], expired, ranking } = step.receipt;
-        const marks = [to, step.state.stop, `${verification?.stage} ${verification?.outcome}`, directive?.do];
+        const marks = [
+          to,
+          step.state.stop,
+          `${verification?.stage} ${verification?.outcome}`,
+          directive?.do,
+          step.receipt.origin,
+        ];
         for (const mark of [
           ...marks,
           ...beliefs.map((each) => each.standing),
@@ -199,6 +218,7 @@ describe('any investigation, under any host', () => {
     const { directive, passedOver } = receiptSchema.shape;
     const expected = [
       ...[
+        originSchema,
         phaseSchema,
         stopSchema,
         standingSchema,

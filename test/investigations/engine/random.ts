@@ -1,10 +1,11 @@
 // Random playbooks, and a random host that records all that it was told.
 import fc from 'fast-check';
-import { advance, checkIssued } from '../../../core/investigations/machine.js';
+import { checkIssued } from '../../../core/investigations/machine.js';
 import { learn } from '../../../core/investigations/experience.js';
 import { observationsOf } from '../../../core/investigations/observations.js';
 import { actionOutcomeSchema } from '../../../core/investigations/receipts.js';
 import { begin } from '../../../core/investigations/state.js';
+import { advance } from './advance.js';
 import { cause, MINUTE, no, prepare, read, sign, write, yes } from './helpers.js';
 
 const FACTS = ['a', 'b', 'c', 'd'];

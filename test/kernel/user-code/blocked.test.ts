@@ -41,11 +41,14 @@ describe('functions that are blocked for crashing workers (scripted model)', () 
         /^unknown_outcome/,
       ],
       ['given', { ...fullDisk().playbook, given: never('given') }, /^playbook_failed/],
+      ['suppress', { ...fullDisk().playbook, suppress: never('suppress') }, /^playbook_failed/],
+      ['{args,wait}', fullDisk({ actions: { usage: { args: never('args') } } }).playbook, /^playbook_failed/],
       [
-        '{args,input,observe,suppress,summarize}',
-        { ...fullDisk().playbook, suppress: never('suppress') },
+        '{observe,suppress}',
+        fullDisk({ actions: { usage: { observe: never('observe') } } }).playbook,
         /^playbook_failed/,
       ],
+      ['summarize', fullDisk({ limits: { maxCycles: 1 }, summarize: never('summarize') }).playbook, /^playbook_failed/],
     ];
     const lw = await installation();
     const base = { model: scriptedModel(() => '1'), instructions: 'Help.' };

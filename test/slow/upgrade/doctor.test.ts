@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
+import { Client, Connection } from '@temporalio/client';
+import { Worker } from '@temporalio/worker';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { WORKFLOW_BUNDLE } from '../../../workers/worker.js';
+import { afterTest } from '../../support/cleanup.js';
 import { usePatient } from '../../agents/doctor/patient.js';
 import { api, project } from './project.js';
 import { buildOf, RELEASES } from './releases.js';
@@ -19,7 +23,8 @@ describe('the Postgres doctor across an upgrade', function () {
     assert.equal(approval.args.targets.length, 2);
     await old.stop();
 
-    const admin = api((await folder.dev(PACKAGE_ROOT, 'new', env)).url, old.token);
+    const { url, temporalAddress } = await folder.dev(PACKAGE_ROOT, 'new', env);
+    const admin = api(url, old.token);
     await admin.approve(approval);
     const { status, output } = await admin.ended(job);
 
@@ -30,5 +35,12 @@ describe('the Postgres doctor across an upgrade', function () {
       sequence_exhaustion: 'confirmed',
     });
     assert.deepEqual(await patient.slots(), ['wal_retention_slot']);
+
+    // The run began with one activity for the whole loop, and went on in phases. Such a history must replay too.
+    const connection = await Connection.connect({ address: temporalAddress });
+    afterTest(() => connection.close());
+    const handle = new Client({ connection }).workflow.getHandle(job);
+    assert.deepEqual((await handle.result()).confirmed.toSorted(), ['abandoned_slot', 'sequence_exhaustion']);
+    await Worker.runReplayHistory({ workflowBundle: { codePath: WORKFLOW_BUNDLE } }, await handle.fetchHistory());
   });
 });
