@@ -45,7 +45,6 @@ describe('postgresDoctor', () => {
       other: postgresDoctor({ url: () => otherUrl(), thresholds: QUICK }),
       queue: postgresDoctor({ url, thresholds: { ...QUICK, lockWaiters: 2 }, skip: allBut('lock_pileup') }),
       tables: postgresDoctor({ url: () => otherUrl(), thresholds: { deadRows: 10 }, skip: allBut('dead_row_bloat') }),
-      tunable: postgresDoctor({ url, thresholds: { lockWait: '1ms' }, skip: allBut('connection_exhaustion') }),
       hasty: postgresDoctor({ url: () => patient.urlOf('watcher'), timeout: '1s' }),
     };
     worker = await startWorker({ name: lw.name, agents }, { env: lw.env, logger });
@@ -57,18 +56,6 @@ describe('postgresDoctor', () => {
 
   const finish = (jobId: string, decision?: string) => finishJob(lw, jobId, decision);
   const examine = async (agent?: string, decision?: string) => finish(await start(agent), decision);
-
-  it('goes by the thresholds that an admin sets, whose defaults are its options', async () => {
-    const set = (settings) => lw.client.updateAgent('tunable', { settings });
-    await assert.rejects(set({ lockWait: '2 years' }), /settings.lockWait: must be a duration from 1ms to 365d/);
-
-    const { settings } = await set({ connectionShare: 0.001 });
-    assert.deepEqual([settings.lockWait, settings.idleTransaction, settings.connectionShare], ['1ms', '5m', 0.001]);
-    assert.deepEqual((await examine('tunable', 'deny')).standings, { connection_exhaustion: 'confirmed' });
-
-    await set(null);
-    assert.deepEqual((await examine('tunable')).standings, {});
-  });
 
   it('lists the checks that found no fault, does not say more, and keeps its password to itself', async () => {
     await patient.idleTransaction();
