@@ -5,7 +5,7 @@ import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
 import { EditForm, useAgentOf, useEdit } from './edit.js';
 import { hasDraft } from './keys.js';
-import { AlwaysAllow, useNote, type AlwaysProps, type Note } from './note.js';
+import { AlwaysAllow, useNote, type Always, type AlwaysProps, type Note } from './note.js';
 import { QuestionForm } from './questions.js';
 import { typing } from './typing.js';
 import type { AnswerProps } from './answer.js';
@@ -21,7 +21,7 @@ export function AnswerForm(props: AnswerProps) {
   const { approval, isBusy, onAnswer } = props;
   const { kind, editable, offersAlways } = approval;
   const [mode, setMode] = useState<'d' | 'e' | 'n'>();
-  const [always, setAlways] = useState(false);
+  const [always, setAlways] = useState<Always>(false);
   const alwaysProps = { always, onAlways: setAlways };
   // These outlive their forms, so that going back loses nothing. Only a form that shows them sends them.
   const [yesNote, noNote, editProps] = [useNote(props, 'approve'), useNote(props, 'deny'), useEdit(props)];

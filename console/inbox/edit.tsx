@@ -44,7 +44,7 @@ export function EditForm(props: EditFormProps) {
   function submit() {
     const edits = editsOf(fields, typed);
     setProblem('problem' in edits ? edits.problem : undefined);
-    if ('args' in edits) onAnswer({ decision: 'approve', args: edits.args, note, ...(always && { always }) });
+    if ('args' in edits) onAnswer({ decision: 'approve', args: edits.args, note, ...(always === true && { always }) });
   }
   return (
     <Form onSubmit={submit}>

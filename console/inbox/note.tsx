@@ -1,7 +1,8 @@
 // What a person can add to an answer: a note, and "always allow".
-import { useState } from 'react';
+import { useId, useState, type KeyboardEvent } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { Choice } from '../ui/controls.js';
+import { Text } from '../ui/text.js';
 import { useUnsaved } from '../ui/unsaved.js';
 import type { AnswerProps } from './answer.js';
 
@@ -23,22 +24,66 @@ function hintFor({ kind, approvers }: Approval, decision: 'approve' | 'deny'): s
     : `Optional. It is kept in the history, ${readers}. It is not sent to the agent.`;
 }
 
+/** `true` is the exact call, which is always the first offer. */
+export type Always = boolean | { offer: string };
+
 export interface AlwaysProps {
-  always: boolean;
-  onAlways: (always: boolean) => void;
+  always: Always;
+  onAlways: (always: Always) => void;
 }
 
+/** In a form, Enter on a checkbox or a radio button would approve. */
+function ignoreEnter(event: KeyboardEvent): void {
+  if (event.key === 'Enter') event.preventDefault();
+}
+
+/** The offers of patterns were made for the proposed command, so an edit has only the exact call. */
 export function AlwaysAllow(props: AlwaysProps & { approval: Approval; isEdited?: boolean }) {
   const { always, onAlways, approval, isEdited } = props;
-  const terms = [isEdited && ', as edited', approval.untrusted.length > 0 && ', even after untrusted content'];
-  return (
+  const { offers, untrusted, args } = approval;
+  const name = useId();
+  const hasChoice = offers.length > 1 && !isEdited;
+  const terms = [isEdited && ', as edited', untrusted.length > 0 && ', even after untrusted content'];
+  const chosen = typeof always === 'object' ? always.offer : offers[0]?.id;
+  const checkbox = (
     <Choice
-      checked={always}
+      checked={isEdited ? always === true : always !== false}
       onChange={({ target }) => onAlways(target.checked)}
-      // In a form, Enter on a checkbox would approve.
-      onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()}
+      onKeyDown={ignoreEnter}
     >
-      <span className="muted">Always allow this exact call{terms}</span>
+      <span className="muted">
+        {hasChoice ? 'Always allow' : 'Always allow this exact call'}
+        {terms}
+        {hasChoice && '…'}
+      </span>
     </Choice>
+  );
+  if (!hasChoice) return checkbox;
+  return (
+    <>
+      {checkbox}
+      {always && (
+        <div className="offers" role="radiogroup" aria-label="What to always allow">
+          {offers.map(({ id, label }, at) => (
+            <Choice
+              key={id}
+              type="radio"
+              name={name}
+              checked={id === chosen}
+              onChange={() => onAlways(at === 0 || { offer: id })}
+              onKeyDown={ignoreEnter}
+            >
+              <Text className={at > 0 ? 'mono' : undefined} exact>
+                {label}
+              </Text>
+            </Choice>
+          ))}
+          <p className="muted small">
+            A * stands for any further words.
+            {Object.keys(args ?? {}).length > 1 && ' The other arguments must stay the same.'}
+          </p>
+        </div>
+      )}
+    </>
   );
 }

@@ -4,6 +4,7 @@ import { Fact, Facts } from '../ui/layout.js';
 import { FieldName, Json } from '../jobs/value.js';
 import { Badge, labelOf, Notice } from '../ui/states.js';
 import { Block, Diff, jsonText, Message, Text } from '../ui/text.js';
+import { CommandParts } from './command-parts.js';
 import { questionsIn } from './questions.js';
 import { toneOf } from './status.js';
 import { decisionOf, troubleOf } from './wording.js';
@@ -46,6 +47,7 @@ export function Request({ approval, hasForm }: { approval: Approval; hasForm: bo
     <>
       {preview?.status === 'shown' && <Preview text={preview.text} isOfProposal={approval.editedArgs !== null} />}
       {args && <Arguments approval={approval} />}
+      {approval.commandParts && !approval.editedArgs && <CommandParts parts={approval.commandParts} />}
       {risk && (
         <div className="row small">
           <Badge tone={risk.effect === 'read' ? 'neutral' : 'warn'}>{EFFECTS[risk.effect]}</Badge>

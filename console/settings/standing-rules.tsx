@@ -29,13 +29,14 @@ export function StandingRules() {
 }
 
 function Row({ rule }: { rule: StandingRule }) {
-  const { id, agent, tool, args, vary, afterUntrusted, approvalId, createdAt } = rule;
+  const { id, agent, tool, args, vary, command, afterUntrusted, approvalId, createdAt } = rule;
   const fixed = Object.entries(args);
   const free = new Intl.ListFormat('en').format(vary);
   const terms = [
     afterUntrusted && 'even after untrusted content',
+    command && `for commands that match ${command.pattern}`,
     vary.length > 0 && `with any ${free}`,
-    fixed.length > 0 && `when its ${free && 'other '}arguments are:`,
+    fixed.length > 0 && `when its ${free || command ? 'other ' : ''}arguments are:`,
   ].filter(Boolean);
   return (
     <li className="stack tight">

@@ -439,7 +439,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
       ],
       always_not_offered: [
         'No "always allow" rule can be made from this answer. The approval is still open.',
-        'Send the answer without `always`.',
+        "Send the answer without `always`, or with one of the approval's `offers` and no edit.",
       ],
       too_many_rules: [
         'You have as many "always allow" rules as are allowed. The approval is still open.',

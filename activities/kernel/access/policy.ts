@@ -1,3 +1,5 @@
+import { standingRuleFor } from '../../../core/kernel/access/commands/coverage.js';
+import type { PartInFocus } from '../../../core/kernel/access/conditions.js';
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import { rulesThatApply, strictestRuling, type JobRules } from '../../../core/kernel/access/mixed-rules.js';
 import type { Policy } from '../../../core/kernel/access/roles.js';
@@ -6,7 +8,14 @@ import { mayApprove } from '../../../core/kernel/calls/approvals.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
-import { isOffered, NO_RULE, ruleOn, type RuleRef, type Ruling } from '../../../core/kernel/access/policy.js';
+import {
+  commandFieldOf,
+  isOffered,
+  NO_RULE,
+  ruleOn,
+  type RuleRef,
+  type Ruling,
+} from '../../../core/kernel/access/policy.js';
 import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { Settings } from '../../../core/kernel/agents/info.js';
@@ -14,6 +23,7 @@ import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
 import { listDeniedCalls, sourcesBehind, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { findCoverage } from '../../../store/kernel/access/command-coverage.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import { hasAgentsOf } from '../agents/lookup.js';
 import type { Services } from '../base/services.js';
@@ -62,27 +72,43 @@ export async function policyWithOverrides(
     const tools = agentById(job.agent)?.tools.map(({ name }) => name) ?? [];
     return { policy, subject: { role, agents, afterUntrusted }, tools };
   });
-  const ruleOnAll = (tool: ReadyTool, args: JsonObject, standing?: RuleRef) =>
+  const ruleOnAll = (tool: ReadyTool, args: JsonObject, standing?: RuleRef, only?: PartInFocus) =>
     strictestRuling(
-      rulesThatApply(all, tool.name).map(({ policy, subject }) => ruleOn(policy, subject, tool, args, standing)),
+      rulesThatApply(all, tool.name).map(({ policy, subject }) => ruleOn(policy, subject, tool, args, standing, only)),
     );
-  const rule = (tool: ReadyTool, args: JsonObject) => {
-    const ruling = isExempt(tool) ? EXEMPT : ruleOnAll(tool, args);
+  const rule = (tool: ReadyTool, args: JsonObject, only?: PartInFocus) => {
+    const ruling = isExempt(tool) ? EXEMPT : ruleOnAll(tool, args, undefined, only);
     return mayRepeatAfterRestore(job, tool) ? afterRestore(ruling) : ruling;
   };
   const approvers = configs.filter(({ agentById }) => agentById(job.agent)?.hasApprover).length;
+  const coverage = async (tool: ReadyTool, args: JsonObject) => {
+    const field = all[0] && commandFieldOf(all[0].policy, tool, args);
+    if (field === undefined) return undefined;
+    const command = {
+      userId: approvers > 0 ? undefined : job.userId,
+      agent: job.agent,
+      tool,
+      args,
+      field,
+      afterUntrusted,
+    };
+    return findCoverage(sql, command, (focus) => rule(tool, args, focus));
+  };
   return {
     approverIn: approvers === 0 ? 'none' : approvers === configs.length ? 'all' : 'some',
     offers: (tool) =>
       isExempt(tool) ||
       rulesThatApply(all, tool.name).every(({ policy, subject }) => isOffered(policy, subject, tool.name)),
     rule,
+    coverage,
     async ruleWithStanding(tool, args) {
       const ruling = rule(tool, args);
       if (ruling.action !== 'ask' || approvers > 0 || mayRepeatAfterRestore(job, tool)) return ruling;
       const { userId, agent } = job;
       const { asking: askedBy, guarded } = ruling;
-      const standing = await findStandingRule(sql, { userId, agent, tool, args, askedBy, afterUntrusted, guarded });
+      const standing =
+        (await findStandingRule(sql, { userId, agent, tool, args, askedBy, afterUntrusted, guarded })) ??
+        (guarded ? undefined : standingRuleFor(await coverage(tool, args)));
       return standing ? ruleOnAll(tool, args, standing) : ruling;
     },
   };

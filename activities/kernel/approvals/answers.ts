@@ -3,25 +3,23 @@ import { argsHash, editArguments } from '../../../core/kernel/calls/arguments.js
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { APPLIED, rejected, type Command, type Verdict } from '../../../core/kernel/jobs/interventions.js';
-import { isRecord, type JsonObject } from '../../../core/kernel/base/json.js';
-import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { Ruling } from '../../../core/kernel/access/policy.js';
 import { checkAnswers, questionsOf } from '../../../core/kernel/calls/questions.js';
 import { resultOf, withNote } from '../../../core/kernel/calls/results.js';
-import { shorten } from '../../../core/kernel/base/text.js';
 import { closeApproval, findApproval, isTooLate, type ApprovalRow } from '../../../store/kernel/calls/approvals.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import type { InterventionRow } from '../../../store/kernel/jobs/interventions.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countPark } from '../../../store/kernel/jobs/parks.js';
-import { insertStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { findAccount, getUser } from '../../../store/kernel/access/users.js';
 import { HandOver, handOverIfAnyConfig, isToolElsewhere } from '../agents/hand-over.js';
 import { findJobWithoutAgent, hasAgentsOf, noWorkerHas } from '../agents/lookup.js';
 import { policyOf } from '../access/policy.js';
 import { authorizeCall } from '../calls/authorize.js';
+import { makeStandingRules, NOT_ALWAYS } from './always.js';
 import { denyApproval } from './refusals.js';
 import type { Services } from '../base/services.js';
 import { findToolOfCall } from '../calls/tools.js';
@@ -130,11 +128,6 @@ function validateAnswer(approval: ApprovalRow, approver: Approver, { command, se
   return undefined;
 }
 
-const NOT_ALWAYS = rejected(
-  'always_not_offered',
-  'no standing rule can be made from this answer. Send it without always.',
-);
-
 async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, call }: AcceptedAnswer): Promise<Verdict> {
   const checked = checkAnswers(questionsOf(approval.args), command.answers);
   if ('problem' in checked) return rejected('invalid_answers', `${checked.problem}. The question is still open.`);
@@ -175,7 +168,9 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, accepted: 
     return refuseAndWithdraw(services, sql, job, { approval, call, result: next.result });
   const refusal =
     command.always &&
-    (tool && validated ? await makeStandingRule(sql, job, accepted, { tool, ...validated }) : NOT_ALWAYS);
+    (tool && validated
+      ? await makeStandingRules(sql, job, { always: command.always, approval, call, tool, ...validated })
+      : NOT_ALWAYS);
   if (refusal) return refusal;
 
   await update(sql, 'calls', call, changes);
@@ -218,36 +213,4 @@ async function validateArguments(
   if (isEdited && ruling.action === 'deny')
     return rejected('denied_by_policy', `with this edit, ${ruling.reason} The approval is still open.`);
   return { args: edit.args, argsHash: argsHash(tool, edit.args), isEdited, ruling };
-}
-
-async function makeStandingRule(
-  sql: Sql,
-  job: JobRow,
-  { command: { always }, approval, call: { untrusted } }: AcceptedAnswer,
-  { tool, args, ruling }: ValidArguments & { tool: ReadyTool },
-): Promise<Verdict | undefined> {
-  // After an edit, the call may match a different rule from the one that the person was shown.
-  if (ruling.action !== 'ask' || ruling.needsPerson || ruling.rule?.text !== approval.risk?.rule?.text)
-    return NOT_ALWAYS;
-  const { properties } = tool.inputSchema;
-  const fields = Object.keys({ ...(isRecord(properties) && properties), ...args });
-  const vary = [...new Set(typeof always === 'object' ? always.vary : [])];
-  if (ruling.guarded && vary.length > 0)
-    return rejected(
-      'always_not_offered',
-      'the job has read untrusted content, which could choose any argument that may vary. Send always without vary.',
-    );
-  const stray = vary.find((field) => !fields.includes(field));
-  if (stray !== undefined)
-    return rejected(
-      'malformed',
-      `always.vary: ${shorten(stray, 100)} is not an argument. Choose from ${fields.join(', ')}.`,
-    );
-
-  const call = { userId: job.userId, agent: job.agent, tool, args, askedBy: ruling.asking };
-  // If an older build stored the call, `untrusted` is null, and so is the rule's `afterUntrusted`.
-  const rule = { vary, approvalId: approval.id, afterUntrusted: untrusted && untrusted.length > 0 };
-  if (await insertStandingRule(sql, call, rule)) return undefined;
-  const remedy = 'Revoke one with `longwatch rules revoke`, or answer without always.';
-  return rejected('too_many_rules', `a user may have ${LIMITS.standingRulesPerUser} standing rules. ${remedy}`);
 }

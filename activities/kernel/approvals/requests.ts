@@ -1,3 +1,4 @@
+import { offerPatterns, showParts } from '../../../core/kernel/access/commands/coverage.js';
 import { DEFAULT_TTL, NO_PREVIEW } from '../../../core/kernel/calls/approvals.js';
 import { toMs } from '../../../core/kernel/base/durations.js';
 import type { CallApprovalKind } from '../../../core/kernel/jobs/protocol.js';
@@ -43,7 +44,11 @@ async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise
 
 type Asking = AuthorizedCall & { kind: CallApprovalKind };
 
-function callRequest(job: JobRow, call: CallRow, { kind, tool, policy, ruling }: Asking): NewApproval {
+async function callRequest(
+  job: JobRow,
+  call: CallRow,
+  { kind, tool, args, policy, ruling }: Asking,
+): Promise<NewApproval> {
   const { ttlMs, effect, irreversible, approvers, editable } = tool;
   if (kind === 'question') {
     const count = questionsOf(call.args).length;
@@ -64,5 +69,11 @@ function callRequest(job: JobRow, call: CallRow, { kind, tool, policy, ruling }:
   const consulting = mayAutomate && !ruling.guarded && policy.approverIn === 'all';
   // "Always allow" is not offered if the agent has an `approver`, because users could bypass the operator's check with it.
   const offersAlways = mayAutomate && policy.approverIn === 'none';
-  return { kind: 'tool_call', reason: ruling.reason, ...shared, editable, offersAlways, consulting };
+  const coverage = await policy.coverage(tool, args);
+  const command = coverage && {
+    commandParts: showParts(coverage),
+    // A pattern never lifts `guardUntrusted`, because the content could choose the words that `*` stands for.
+    patternOffers: offersAlways && !ruling.guarded ? offerPatterns(coverage) : [],
+  };
+  return { kind: 'tool_call', reason: ruling.reason, ...shared, ...command, editable, offersAlways, consulting };
 }

@@ -5,6 +5,7 @@ import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
 import { addCommand, jsonObject, paged, type PageFlags } from '../base/flags.js';
 import { command, paint, report, reportTable, table, toJson, type Flags } from '../base/output.js';
+import { describePart } from './command-parts.js';
 import { describeDailyBudget } from './users.js';
 
 type ExplainFlags = Flags & { args?: string; role?: string; afterUntrusted?: boolean };
@@ -28,8 +29,8 @@ export function addPolicyCommands(program: Command): void {
     .description('list your standing rules')
     .action(async (flags: PageFlags) => {
       const page = await new Api(flags).page('/rules', flags);
-      const rows = page.items.map(({ id, agent, tool, args, vary, afterUntrusted }) => {
-        const mayVary = vary.join(', ') || 'nothing';
+      const rows = page.items.map(({ id, agent, tool, args, vary, command: shell, afterUntrusted }) => {
+        const mayVary = shell ? `${shell.field}: ${shell.pattern}` : vary.join(', ') || 'nothing';
         return [id, agent, tool, mayVary, toJson(args) + (afterUntrusted ? ', even after untrusted content' : '')];
       });
       const empty = `No standing rules. ${command('approve <id> --always')} makes one.`;
@@ -74,6 +75,7 @@ function formatExplanation(explanation: Explanation): string {
   const lines = [
     groups.length > 0 && `decided by  ${rule ? `${rule.id}: ${rule.text}` : byDefault}`,
     overridden && `overrides   ${overridden.id}: ${overridden.text}`,
+    ...(explanation.commandParts ?? []).map(describePart).map(([label, line]) => `${label.padEnd(11)} ${line}`),
     action === 'ask' && who && `answered by ${who}`,
     `role        ${role}`,
     groups.length > 0 && `groups      ${groups.join(', ')}${groups.length > 1 ? ' (the strictest answer holds)' : ''}`,

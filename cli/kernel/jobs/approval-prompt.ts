@@ -87,13 +87,24 @@ async function chooseAnswers(approval: Approval, ask: Ask): Promise<Answer | und
   return answers && { ...answerTo(approval, 'approve'), answers };
 }
 
+/** Undefined if none is chosen. */
+async function chooseOffer({ offers }: Approval, ask: Ask): Promise<Answer['always']> {
+  if (offers.length <= 1) return true;
+  print(offers.map(({ label }, index) => `  ${index + 1}. ${visible(label)}`).join('\n'));
+  const offer = offers[Number(await ask(`Always allow which? [1-${offers.length}, or nothing to go back] `)) - 1];
+  return offer && { offer: offer.id };
+}
+
 async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | undefined> {
   const canEdit = approval.editable.length > 0;
   const yes = approval.kind === 'unknown_outcome' ? '[a]pprove another run' : '[a]pprove';
   for (;;) {
     const more = `${canEdit ? '[e]dit, ' : ''}${approval.offersAlways ? 'al[w]ays allow, ' : ''}`;
     const choice = (await ask(`${yes}, [d]eny, ${more}or [l]ater? `)).toLowerCase();
-    if (approval.offersAlways && /^(w|always)$/.test(choice)) return { ...answerTo(approval, 'approve'), always: true };
+    if (approval.offersAlways && /^(w|always)$/.test(choice)) {
+      const always = await chooseOffer(approval, ask);
+      if (always) return { ...answerTo(approval, 'approve'), always };
+    }
     if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
     if (/^(d|deny|n|no)$/.test(choice)) {
       const note = await ask('A note, if you like: ', { atOnce: true });

@@ -2,6 +2,7 @@ import { isWithdrawn, type Approval } from '../../../core/kernel/calls/approvals
 import { describeStatus } from '../../../core/kernel/calls/call-outcomes.js';
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import { hasLines, visible } from '../../../core/kernel/base/text.js';
+import { describePart } from '../access/command-parts.js';
 import { paint, quoted, toJson } from '../base/output.js';
 import { utcTime } from './views.js';
 
@@ -22,6 +23,7 @@ export function formatApproval(approval: Approval): string {
     hiddenCharacters &&
       paint('red', '! It holds invisible or direction-changing characters, shown here as \\u escapes.'),
     ...(approval.kind === 'question' ? formatQuestions(approval) : formatCall(approval)),
+    ...(status === 'pending' ? formatCommand(approval) : []),
     untrusted.length > 0 && remark('untrusted', `the job had read other people's words: ${untrusted.join(', ')}`),
     approvers && remark('answered by', `the role ${approvers.join(' or ')}`),
     ...formatDecision(approval),
@@ -72,6 +74,14 @@ function formatCall({ args, editedArgs, editable, preview, risk }: Approval): (s
     risk && remark('risk', `${EFFECTS[risk.effect]}${risk.irreversible ? '; cannot be undone' : ''}`),
     risk?.rule ? remark('asked by', `${risk.rule.id}: ${risk.rule.text}`) : null,
     risk?.overridden ? remark('overrides', `${risk.overridden.id}: ${risk.overridden.text}`) : null,
+  ];
+}
+
+function formatCommand({ commandParts, offers, canAnswer }: Approval): string[] {
+  if (!commandParts) return [];
+  return [
+    ...commandParts.map((part) => remark(...describePart(part))),
+    ...(canAnswer ? offers : []).map(({ id, label }) => remark('offer', `--offer ${id} always allows ${label}`)),
   ];
 }
 

@@ -22,6 +22,7 @@ interface AnswerFlags extends Flags {
   set?: string[];
   always?: boolean;
   vary?: string[];
+  offer?: string;
 }
 
 export function addApprovalCommands(program: Command): void {
@@ -39,6 +40,7 @@ export function addApprovalCommands(program: Command): void {
     .option('--args <json>', 'edit arguments, as a JSON object')
     .option('--always', 'also allow this agent to make the same call from now on')
     .option('--vary <field>', 'with --always: an argument that may be anything; may be repeated', repeated)
+    .option('--offer <id>', 'also accept one of the standing rules that the approval offers, such as git status *')
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
     .option('--note <text>', 'a note for the history; the model is not sent it')
     .action((id: string | undefined, flags: AnswerFlags) =>
@@ -75,10 +77,13 @@ async function listApprovals(flags: ListFlags, self: Command): Promise<void> {
 
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
   if (flags.vary && !flags.always) throw invalidRequest('--vary widens a standing rule. Add --always.');
+  if (flags.vary && flags.offer !== undefined)
+    throw invalidRequest('an offer cannot be widened. Give --offer or --vary.');
   const approval = await new Api(flags).get('/approvals/:id', { params: { id } });
   if (approval.kind === 'question' && decision === 'approve')
     throw invalidRequest(`${id} is a question. Use \`longwatch answer ${id}\`.`);
-  const always = flags.always && (flags.vary ? { vary: flags.vary } : true);
+  const { offer, vary } = flags;
+  const always = offer === undefined ? flags.always && (vary ? { vary } : true) : { offer };
   const done =
     decision === 'deny' ? 'Denied.' : always ? `Approved, and from now on: ${command('rules')} lists it.` : 'Approved.';
   await respond(approval, { decision, args: editOf(approval, flags), always }, flags, done);
@@ -116,7 +121,8 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
 }
 
 async function reviewPending(flags: AnswerFlags): Promise<void> {
-  const hasFlags = (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined;
+  const hasFlags =
+    (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary ?? flags.offer) !== undefined;
   if (!isInteractive(flags) || hasFlags)
     throw invalidRequest('say which approval. `longwatch approvals` lists their ids.');
   const api = new Api(flags);

@@ -1,7 +1,9 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { asStored, type JsonObject } from '../../../core/kernel/base/json.js';
 import type { Page } from '../../../core/kernel/base/pages.js';
+import { showParts, standingRuleFor } from '../../../core/kernel/access/commands/coverage.js';
 import {
+  commandFieldOf,
   explainSchema,
   isOffered,
   ruleOn,
@@ -12,6 +14,7 @@ import { findRole, roleNames, type GroupInfo, type RoleInfo } from '../../../cor
 import { describeRule } from '../../../core/kernel/access/rules.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { findCoverage } from '../../../store/kernel/access/command-coverage.js';
 import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import type { Caller } from '../base/backend.js';
@@ -44,12 +47,21 @@ export async function explainCall(caller: Caller, body: CallToExplain): Promise<
   const subject = { role: asked.role ?? caller.user.role, agents: [info], afterUntrusted };
   const { asking: askedBy, guarded } = ruleOn(policy, subject, tool, args);
   const call = { userId: caller.user.id, agent: info.id, tool, args, askedBy, afterUntrusted, guarded };
-  const standing = asked.role === undefined && !info.hasApprover ? await findStandingRule(db, call) : undefined;
+  const userId = asked.role === undefined && !info.hasApprover ? caller.user.id : undefined;
+  const field = commandFieldOf(policy, tool, args);
+  const coverage =
+    field === undefined
+      ? undefined
+      : await findCoverage(db, { ...call, userId, field }, (focus) =>
+          ruleOn(policy, subject, tool, args, undefined, focus),
+        );
+  const standing = userId === undefined ? undefined : ((await findStandingRule(db, call)) ?? standingRuleFor(coverage));
   return {
     ...ruleOn(policy, subject, tool, args, standing),
     role: subject.role,
     offered: isOffered(policy, subject, tool.name),
     approvers: tool.approvers,
+    commandParts: coverage ? showParts(coverage) : null,
   };
 }
 

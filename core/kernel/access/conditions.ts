@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { fields } from '../agents/config-fields.js';
 import { isRecord, type JsonObject } from '../base/json.js';
+import { splitCommand, type CommandPart } from './commands/parts.js';
+import { covers, isCommandPattern, mayRun } from './commands/patterns.js';
 import { matchPath, normalisePath } from './paths.js';
 
 type Scalar = string | number | boolean | null;
@@ -24,6 +26,12 @@ export interface Tests {
    */
   path?: string | string[];
   /**
+   * The argument must be a shell command that matches one of these patterns, such as `'git status *'`. A last ` *` stands
+   * for any further words, or none. `allow` needs every part of a compound command to match, and `ask` and `deny` any one.
+   * @default not tested
+   */
+  command?: string | string[];
+  /**
    * The argument must not match this. A test that cannot be evaluated stays unknown under `not`, so a `deny` rule with
    * `not` is a safe way to say "only these".
    * @default not tested
@@ -44,6 +52,10 @@ const pathPattern = z.custom<string | string[]>(
   (value) => [value].flat().length > 0 && [value].flat().every((each) => isPathPattern(each)),
   "must be a pattern such as '/srv/docs/**', or a list of them, with no ~, backslash, {a,b} or leading ..",
 );
+const commandPattern = z.custom<string | string[]>(
+  (value) => [value].flat().length > 0 && [value].flat().every(isCommandPattern),
+  "must be a pattern such as 'git status *', or a list of them. A pattern is one command of plain words, with * only as its last word",
+);
 const bound = z.number().optional();
 const plainTests = {
   equals: scalar.optional(),
@@ -53,6 +65,7 @@ const plainTests = {
   gt: bound,
   gte: bound,
   path: pathPattern.optional(),
+  command: commandPattern.optional(),
 };
 
 function conditionOf(tests: z.ZodRawShape) {
@@ -87,12 +100,32 @@ export function some(truths: Truth[]): Truth {
   return truths.includes(true) ? true : truths.includes(undefined) ? undefined : false;
 }
 
+/** One part of the shell command in the argument `field`. A `command` test of that argument sees only this part. */
+export interface PartInFocus {
+  field: string;
+  part: CommandPart;
+}
+
+export function testsCommand(condition: Condition): boolean {
+  const { command, not } = testsOf(condition) as Tests;
+  return command !== undefined || (not !== undefined && testsCommand(not));
+}
+
 /**
  * Tests the argument at a dotted `field`. If the rule `restricts` (asks or denies), a list matches when any item does,
  * and paths match in any letter case. For a rule that allows, every item must match.
  */
-export function evaluate(field: string, condition: Condition, args: JsonObject, restricts: boolean): Truth {
-  const truths = valuesAt(args, field.split('.')).map((value) => passes(testsOf(condition) as Tests, value, restricts));
+export function evaluate(
+  field: string,
+  condition: Condition,
+  args: JsonObject,
+  restricts: boolean,
+  focus?: PartInFocus,
+): Truth {
+  const part = focus?.field === field ? focus.part : undefined;
+  const truths = valuesAt(args, field.split('.')).map((value) =>
+    passes(testsOf(condition) as Tests, value, restricts, part),
+  );
   if (truths.length === 0) return undefined;
   return restricts ? some(truths) : all(truths);
 }
@@ -133,11 +166,12 @@ export function valuesAt(value: unknown, keys: string[]): unknown[] {
   return isRecord(value) && Object.hasOwn(value, key) ? valuesAt(value[key], rest) : [undefined];
 }
 
-function passes({ equals, oneOf, lt, lte, gt, gte, path, not }: Tests, value: unknown, ignoreCase: boolean): Truth {
+function passes(tests: Tests, value: unknown, restricts: boolean, part?: CommandPart): Truth {
+  const { equals, oneOf, lt, lte, gt, gte, path, command, not } = tests;
   const compare = (limit: number | undefined, holds: (number: number, limit: number) => boolean) =>
     limit === undefined || (typeof value === 'number' ? holds(value, limit) : undefined);
   const matches = (pattern: string) =>
-    typeof value === 'string' ? matchPath(pattern, value, { ignoreCase }) : undefined;
+    typeof value === 'string' ? matchPath(pattern, value, { ignoreCase: restricts }) : undefined;
   return all([
     equals === undefined || isEqual(value, equals),
     oneOf === undefined || some(oneOf.map((wanted) => isEqual(value, wanted))),
@@ -146,8 +180,17 @@ function passes({ equals, oneOf, lt, lte, gt, gte, path, not }: Tests, value: un
     compare(gt, (number, limit) => number > limit),
     compare(gte, (number, limit) => number >= limit),
     path === undefined || some([path].flat().map(matches)),
-    not === undefined || negate(passes(testsOf(not) as Tests, value, !ignoreCase)),
+    command === undefined || matchesCommand([command].flat(), value, restricts, part),
+    not === undefined || negate(passes(testsOf(not) as Tests, value, !restricts, part)),
   ]);
+}
+
+function matchesCommand(patterns: string[], value: unknown, restricts: boolean, only?: CommandPart): Truth {
+  if (typeof value !== 'string') return undefined;
+  const parts = only ? [only] : splitCommand(value);
+  return restricts
+    ? some(parts.flatMap((part) => patterns.map((pattern) => mayRun(pattern, part))))
+    : parts.every((part) => patterns.some((pattern) => covers(pattern, part)));
 }
 
 /** Values of different types, such as `"5"` and 5, give undefined: the tool might treat them as equal. */
@@ -156,7 +199,7 @@ function isEqual(value: unknown, wanted: Scalar): Truth {
   return value === null || wanted === null || typeof value === typeof wanted ? value === wanted : undefined;
 }
 
-const WORDS = { equals: '=', oneOf: 'in', lt: '<', lte: '<=', gt: '>', gte: '>=', path: 'matches' };
+const WORDS = { equals: '=', oneOf: 'in', lt: '<', lte: '<=', gt: '>', gte: '>=', path: 'matches', command: 'runs' };
 
 /** Such as `amount <= 50 and currency = "EUR"`. Empty if there is no condition. */
 export function describeWhen(when: Record<string, Condition> = {}): string {

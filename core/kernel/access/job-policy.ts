@@ -1,5 +1,6 @@
 import type { ReadyTool } from '../agents/config-tools.js';
 import type { JsonObject } from '../base/json.js';
+import type { Coverage } from './commands/coverage.js';
 import type { Ruling } from './policy.js';
 
 /** The rules of the live configs, for a job and its user's current role. It is never stored with the job. */
@@ -11,4 +12,6 @@ export interface JobPolicy {
   rule(tool: ReadyTool, args: JsonObject): Ruling;
   /** Decides a call with the user's standing rules too, which are read in the same transaction. */
   ruleWithStanding(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
+  /** Decides each part of the call's shell command. Undefined if it has none. */
+  coverage(tool: ReadyTool, args: JsonObject): Promise<Coverage | undefined>;
 }

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { JsonObject } from '../base/json.js';
+import { splitCommand } from './commands/parts.js';
+import { isDeclared, testsCommand, type PartInFocus } from './conditions.js';
 import { findRole, groupsFor, type Policy } from './roles.js';
-import { ACTIONS, concerns, describeRule, holds, type Action, type Rule } from './rules.js';
+import { ACTIONS, concerns, describeRule, holds, matchesName, type Action, type Rule } from './rules.js';
 import type { Effect } from '../calls/effects.js';
 
 export const ruleRefSchema = z.object({
@@ -53,32 +55,48 @@ interface Finding {
   unknown?: string;
 }
 
-/** Decides a call. `standing` is the user's "always allow" rule that matches it, if there is one. */
+/** What rules are tested against. */
+interface TestedCall {
+  subject: Subject;
+  tool: PolicyTool;
+  args: JsonObject;
+  focus?: PartInFocus;
+}
+
+/**
+ * Decides a call. `standing` is the user's "always allow" rule that matches it, if there is one. Each part of a shell
+ * command goes through the rules by itself, and the strictest answer holds. With `only`, the other parts are left out.
+ */
 export function ruleOn(
   policy: Policy,
   subject: Subject,
   tool: PolicyTool,
   args: JsonObject,
   standing?: RuleRef,
+  only?: PartInFocus,
 ): Ruling {
   const groups = groupsOf(policy, subject);
   if (!groups) return { action: 'deny', reason: `the role ${subject.role} is not in the config.`, ...NO_RULE };
   const byDefault: Finding = { action: tool.asks ? 'ask' : 'allow', rule: null };
-  const findings = groups.flatMap((group) => {
-    const [own = byDefault, ...inherited] = rulesByAgent(policy, group, subject, tool.name).map((rules) =>
-      firstMatch(rules, subject, tool, args),
-    );
-    return [own, ...inherited.filter((each) => each !== undefined)];
-  });
+  const calls = (only ? [only] : focusesOf(policy, tool, args)).map((focus) => ({ subject, tool, args, focus }));
+  const rulesByGroup = groups.map((group) => rulesByAgent(policy, group, subject, tool.name));
+  const findingsByPart = calls.map((call) =>
+    rulesByGroup.flatMap((byAgent) => {
+      const [own = byDefault, ...inherited] = byAgent.map((rules) => firstMatch(rules, call));
+      return [own, ...inherited.filter((each) => each !== undefined)];
+    }),
+  );
+  const findings = findingsByPart.flat();
   // Of equally strict findings, one that could not be evaluated comes first, then one that a rule made.
   const weight = ({ action, unknown, rule }: Finding) => ACTIONS.indexOf(action) * 3 + (unknown ? 2 : rule ? 1 : 0);
   const found = findings.reduce((strictest, each) => (weight(each) > weight(strictest) ? each : strictest));
-  const allowing = findings.find(({ action, rule }) => action === 'allow' && rule)?.rule ?? standing ?? null;
+  const allowers = findingsByPart.map((each) => each.find(({ action, rule }) => action === 'allow' && rule)?.rule);
+  const allowing = (allowers.includes(undefined) ? undefined : allowers[0]) ?? standing ?? null;
   const insists = tool.irreversible ? `${tool.name} cannot be undone.` : tool.insists;
   const needsPerson = insists !== undefined || tool.approvers !== null || found.unknown !== undefined;
   const guarded =
     isUnderGuard(subject, tool) &&
-    !(found.action === 'allow' && groups.every((group) => liftsGuard(policy, group, subject, tool, args)));
+    !(found.action === 'allow' && rulesByGroup.every(([own = []]) => calls.every((call) => liftsGuard(own, call))));
   const ruling = (action: Action, reason: string, rule = found.rule): Ruling => ({
     action,
     reason,
@@ -90,7 +108,9 @@ export function ruleOn(
     groups,
   });
 
-  const doubt = found.unknown ? ` Its condition on ${found.unknown} could not be evaluated.` : '';
+  const isCommand = found.unknown === calls[0]?.focus?.field;
+  const cause = isCommand ? ', because the text of the command does not show all that it runs' : '';
+  const doubt = found.unknown ? ` Its condition on ${found.unknown} could not be evaluated${cause}.` : '';
   const why = (found.unknown && found.action === 'ask') || !found.reason ? doubt : `${doubt} ${found.reason}`;
   if (found.action === 'deny') return ruling('deny', `rule ${found.rule?.id} denies this call.${why}`);
   const asker = found.action === 'ask' && found.rule ? ` Rule ${found.rule.id} asks.${why}` : '';
@@ -103,16 +123,40 @@ export function ruleOn(
   return ruling('ask', `${tool.name} needs approval.${asker}`);
 }
 
+/** The top-level argument that some rule tests as a shell command. */
+function testedCommandField({ groups }: Policy, tool: PolicyTool, args: JsonObject): string | undefined {
+  return Object.values(groups)
+    .flatMap((rules) =>
+      rules.flatMap((rule) => Object.entries(rule.when ?? {}).map(([field, test]) => ({ rule, field, test }))),
+    )
+    .find(
+      ({ rule, field, test }) => testsCommand(test) && matchesName(rule.tool, tool.name) && isText(tool, args, field),
+    )?.field;
+}
+
+function isText({ inputSchema }: PolicyTool, args: JsonObject, field: string): boolean {
+  return !field.includes('.') && typeof args[field] === 'string' && isDeclared(inputSchema, field);
+}
+
+/** The argument that is a shell command: the one that a rule tests as such, or else one that is named `command`. */
+export function commandFieldOf(policy: Policy, tool: PolicyTool, args: JsonObject): string | undefined {
+  return testedCommandField(policy, tool, args) ?? (isText(tool, args, 'command') ? 'command' : undefined);
+}
+
+function focusesOf(policy: Policy, tool: PolicyTool, args: JsonObject): (PartInFocus | undefined)[] {
+  const field = testedCommandField(policy, tool, args);
+  return field === undefined ? [undefined] : splitCommand(args[field] as string).map((part) => ({ field, part }));
+}
+
 /** Whether the `guardUntrusted` of the calling agent, or of one above it, applies to the call. */
 function isUnderGuard({ afterUntrusted, agents }: Subject, { effect }: PolicyTool): boolean {
   return afterUntrusted && effect !== 'read' && agents.some(({ guardUntrusted }) => guardUntrusted);
 }
 
 /** Only a rule that was written for untrusted content lifts the guard. A general `allow` above it does not hide it. */
-function liftsGuard(policy: Policy, group: string, subject: Subject, tool: PolicyTool, args: JsonObject): boolean {
-  const [own = []] = rulesByAgent(policy, group, subject, tool.name);
+function liftsGuard(own: NumberedRule[], call: TestedCall): boolean {
   const explicit = own.filter(({ rule }) => rule.afterUntrusted);
-  return firstMatch(explicit, subject, tool, args)?.action === 'allow';
+  return firstMatch(explicit, call)?.action === 'allow';
 }
 
 /**
@@ -164,16 +208,29 @@ function rulesByAgent({ groups }: Policy, group: string, { agents }: Subject, to
 }
 
 /** Undefined if no rule decides the call. */
-function firstMatch(rules: NumberedRule[], subject: Subject, tool: PolicyTool, args: JsonObject): Finding | undefined {
+function firstMatch(rules: NumberedRule[], { subject, tool, args, focus }: TestedCall): Finding | undefined {
   for (const { rule, id, isParentAllow } of rules) {
     if (rule.afterUntrusted !== undefined && rule.afterUntrusted !== subject.afterUntrusted) continue;
-    const { truth, unknown } = holds(rule, args, tool.inputSchema);
+    const { truth, unknown } = holds(rule, args, tool.inputSchema, focus);
     if (truth === false || (isParentAllow && !truth)) continue;
     const action = truth || rule.action === 'deny' ? rule.action : 'ask';
     return isParentAllow ? undefined : { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
   }
   return undefined;
 }
+
+export const commandPartsSchema = z
+  .array(
+    z.object({
+      text: z.string().describe('Shortened if it is long'),
+      covered: z.boolean().describe('It would run without approval if it were the whole command'),
+      rule: ruleRefSchema.nullable().describe("The rule that decides it. Null for the tool's own default"),
+      obstacle: z.string().nullable().describe('What makes it hard to cover, such as "writes to a file"'),
+    }),
+  )
+  .nullable()
+  .describe("The parts of the call's shell command. Null if it has none");
+export type ShownPart = NonNullable<z.infer<typeof commandPartsSchema>>[number];
 
 export const explainSchema = z.strictObject({
   agent: z.string(),
@@ -191,5 +248,6 @@ export const explanationSchema = rulingSchema.extend({
   role: z.string(),
   offered: z.boolean().describe('The model is told of the tool'),
   approvers: z.array(z.string()).nullable(),
+  commandParts: commandPartsSchema,
 });
 export type Explanation = z.infer<typeof explanationSchema>;

@@ -1,6 +1,15 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { all, describeWhen, evaluate, isDeclared, whenSchema, type Condition, type Truth } from './conditions.js';
+import {
+  all,
+  describeWhen,
+  evaluate,
+  isDeclared,
+  whenSchema,
+  type Condition,
+  type PartInFocus,
+  type Truth,
+} from './conditions.js';
 import { fields } from '../agents/config-fields.js';
 import type { JsonObject } from '../base/json.js';
 
@@ -52,10 +61,15 @@ export function concerns(rule: Rule, agent: string, tool: string): boolean {
 }
 
 /** Whether a rule's conditions hold. If one cannot be evaluated, `unknown` names its argument. */
-export function holds(rule: Rule, args: JsonObject, schema: object): { truth: Truth; unknown?: string } {
+export function holds(
+  rule: Rule,
+  args: JsonObject,
+  schema: object,
+  focus?: PartInFocus,
+): { truth: Truth; unknown?: string } {
   const { when = {}, action } = rule;
   const truths = Object.entries(when).map(([field, test]) =>
-    isDeclared(schema, field) ? evaluate(field, test, args, action !== 'allow') : undefined,
+    isDeclared(schema, field) ? evaluate(field, test, args, action !== 'allow', focus) : undefined,
   );
   const truth = all(truths);
   return truth === undefined ? { truth, unknown: Object.keys(when)[truths.indexOf(undefined)] } : { truth };

@@ -35,6 +35,8 @@ export const LIMITS = {
   strandedPerQuestion: 10,
   approvalSearchChars: 200,
   standingRulesPerUser: 200,
+  /** A shell command beyond these is not read, so no `command` pattern allows it. */
+  command: { chars: 32_000, parts: 200, nesting: 16 },
   /** How many sources of untrusted content a job lists by name. */
   untrustedSources: 20,
   tokensPerUser: 100,

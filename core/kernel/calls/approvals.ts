@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { budgetSchema } from '../jobs/budgets.js';
 import { targetSchema } from '../jobs/jobs.js';
-import { ruleRefSchema } from '../access/policy.js';
+import { commandPartsSchema, ruleRefSchema } from '../access/policy.js';
+import { offerSchema } from '../access/offers.js';
 import { sourcesSchema } from '../access/untrusted.js';
 import { answersSchema } from './questions.js';
 import { effectSchema } from './effects.js';
@@ -97,6 +98,8 @@ export const approvalSchema = z.object({
   approvers: z.array(z.string()).nullable().describe("The roles that answer it. Null where the job's user does"),
   canAnswer: z.boolean().describe('It is pending, and yours to answer'),
   offersAlways: z.boolean().describe('An answer may make a standing rule'),
+  offers: z.array(offerSchema).describe('The standing rules that it could become, from narrow to wide'),
+  commandParts: commandPartsSchema,
   answers: answersSchema.nullable(),
   stranded: z.array(strandedSchema).describe('Answers to a question that came too late, and were never applied'),
   pendingAnswer: sentAnswerSchema.nullable().describe('An answer that is stored, and waits for a worker'),

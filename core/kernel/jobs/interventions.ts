@@ -49,7 +49,10 @@ export const interventionSchema = z.discriminatedUnion(
       args: z.record(z.string(), z.unknown()).optional(),
       answers: answersSchema.optional(),
       always: z
-        .union([z.boolean(), z.strictObject({ vary: z.array(z.string()) })], 'must be true or { vary: [argument, …] }')
+        .union(
+          [z.boolean(), z.strictObject({ vary: z.array(z.string()) }), z.strictObject({ offer: z.string() })],
+          'must be true, { offer: id } or { vary: [argument, …] }',
+        )
         .optional(),
       note: z.string().optional(),
     }),

@@ -20,43 +20,58 @@ interface UserCall extends AskedCall {
   agent: string;
 }
 
-type NewRule = Pick<StandingRule, 'vary' | 'approvalId' | 'afterUntrusted'>;
+/** A rule for the call, but for the arguments that may `vary` or the `command` that need only match a pattern. */
+export type NewRule = Pick<StandingRule, 'vary' | 'command' | 'askedBy' | 'approvalId' | 'afterUntrusted'>;
 
 /**
- * Returns false if the user has reached the limit of standing rules. An identical existing rule is left unchanged, unless
- * the new one extends it to jobs that have read untrusted content.
+ * Returns false, and stores none, if the user would pass the limit of standing rules. An identical existing rule is left
+ * unchanged, unless the new one extends it to jobs that have read untrusted content.
  */
-export async function insertStandingRule(sql: Sql, call: UserCall, rule: NewRule): Promise<boolean> {
-  const { vary, approvalId, afterUntrusted } = rule;
-  const { userId, agent, tool, args, askedBy } = call;
+export async function insertStandingRules(
+  sql: Sql,
+  call: Omit<UserCall, 'askedBy'>,
+  rules: NewRule[],
+): Promise<boolean> {
+  const { userId, agent, tool, args } = call;
   const { count } = await onlyRow(sql<{ count: number }[]>`
     select count(*)::int from longwatch.standing_rules where user_id = ${userId}`);
-  if (count >= LIMITS.standingRulesPerUser) return false;
+  if (count + rules.length > LIMITS.standingRulesPerUser) return false;
   // An MCP server may have given the tool this schema since the workers started.
   await saveToolSchemas(sql, [tool]);
-  await sql`
-    insert into longwatch.standing_rules
-      (id, user_id, agent, tool, args, vary, asked_by, hash, approval_id, after_untrusted)
-    values (
-      ${newId('rule')}, ${userId}, ${agent}, ${tool.name}, ${json(sql, fixedArguments(args, vary))}, ${json(sql, vary)},
-      ${json(sql, askedBy)}, ${standingHash(call, vary)}, ${approvalId}, ${afterUntrusted})
-    on conflict (user_id, agent, tool, hash) do update set after_untrusted = true, approval_id = excluded.approval_id
-    where excluded.after_untrusted and standing_rules.after_untrusted is not true`;
+  for (const { vary, command, askedBy, approvalId, afterUntrusted } of rules) {
+    const fixed = fixedArguments(args, command ? [command.field] : vary);
+    await sql`
+      insert into longwatch.standing_rules
+        (id, user_id, agent, tool, args, vary, command, asked_by, hash, approval_id, after_untrusted)
+      values (
+        ${newId('rule')}, ${userId}, ${agent}, ${tool.name}, ${json(sql, fixed)}, ${json(sql, vary)}, ${json(sql, command)},
+        ${json(sql, askedBy)}, ${standingHash({ tool, args, askedBy }, vary, command)}, ${approvalId}, ${afterUntrusted})
+      on conflict (user_id, agent, tool, hash) do update set after_untrusted = true, approval_id = excluded.approval_id
+      where excluded.after_untrusted and standing_rules.after_untrusted is not true`;
+  }
   return true;
 }
 
+type RuleOfTool = Pick<StandingRuleRow, 'id' | 'args' | 'vary' | 'command' | 'hash' | 'afterUntrusted'>;
+
+export async function listRulesOfTool(sql: Sql, userId: string, agent: string, tool: string): Promise<RuleOfTool[]> {
+  return sql<RuleOfTool[]>`
+    select id, args, vary, command, hash, after_untrusted from longwatch.standing_rules
+    where user_id = ${userId} and agent = ${agent} and tool = ${tool} order by seq`;
+}
+
+/** The rule that covers the whole call. `findCoverage` matches the rules that cover a part of a command. */
 export async function findStandingRule(sql: Sql, call: UserCall & UntrustedFacts): Promise<RuleRef | undefined> {
   const { userId, agent, tool, args } = call;
-  const rules = await sql<Pick<StandingRuleRow, 'id' | 'args' | 'vary' | 'hash' | 'afterUntrusted'>[]>`
-    select id, args, vary, hash, after_untrusted from longwatch.standing_rules
-    where user_id = ${userId} and agent = ${agent} and tool = ${tool.name} order by seq`;
-  for (const { id, vary, hash, ...rule } of rules) {
-    const fixed = fixedArguments(args, vary);
+  for (const rule of await listRulesOfTool(sql, userId, agent, tool.name)) {
+    const { id, vary, command, hash } = rule;
     const isMatch =
-      coversJob({ ...rule, vary }, call) &&
-      digest(rule.args) === digest(fixed) &&
+      !command &&
+      coversJob(rule, call) &&
+      digest(rule.args) === digest(fixedArguments(args, vary)) &&
       (await matchesAnyWording(sql, tool, (worded) => standingHash({ ...call, tool: worded }, vary) === hash));
-    if (isMatch) return { id, text: describeStandingRule({ agent, tool: tool.name, args: fixed, vary }) };
+    if (isMatch)
+      return { id, text: describeStandingRule({ ...rule, args: fixedArguments(args, vary), agent, tool: tool.name }) };
   }
   return undefined;
 }
@@ -71,6 +86,17 @@ export async function deleteStandingRule(sql: Sql, userId: string, id: string): 
 }
 
 export function showStandingRule(row: StandingRuleRow): StandingRule {
-  const { id, agent, tool, args, vary, askedBy, afterUntrusted, approvalId, createdAt } = row;
-  return { id, agent, tool, args, vary, askedBy, afterUntrusted, approvalId, createdAt: createdAt.toISOString() };
+  const { id, agent, tool, args, vary, command, askedBy, afterUntrusted, approvalId, createdAt } = row;
+  return {
+    id,
+    agent,
+    tool,
+    args,
+    vary,
+    command,
+    askedBy,
+    afterUntrusted,
+    approvalId,
+    createdAt: createdAt.toISOString(),
+  };
 }

@@ -1,5 +1,6 @@
 // Approvals as a user sees them: with their job, the answers that were sent, and what came of the call.
 import type { Fragment } from 'postgres';
+import { EXACT_OFFER, type Offer } from '../../../core/kernel/access/offers.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
@@ -49,7 +50,7 @@ export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilte
       (${page(sql`approvers is not null and approvers @> array[${viewer.role}] and user_id <> ${viewer.id}`)})
       order by seq desc limit ${query.limit}
     ) a join longwatch.jobs j on j.id = a.job_id`;
-  const columns = ['args', 'edited_args', 'note', 'last_answer', 'approved_call'];
+  const columns = ['args', 'edited_args', 'command_parts', 'note', 'last_answer', 'approved_call'];
   return firstRowsUpTo<ListedApproval>(sql, approvals, { order: sql`seq desc`, columns, maxBytes: LIMITS.pageBytes });
 }
 
@@ -89,6 +90,12 @@ function outcomeFor(viewer: User, approval: ListedApproval): CallOutcome | null 
   return approvedCall ? overallOutcomeOf(approvedCall, { readsJob: viewer.id === userId }) : null;
 }
 
+function offersOf({ offersAlways, commandParts, patternOffers }: ApprovalRow): Offer[] {
+  if (!offersAlways) return [];
+  const exact = { id: EXACT_OFFER, label: commandParts ? 'this command' : 'this exact call' };
+  return [exact, ...(patternOffers ?? []).map(({ id, label }) => ({ id, label }))];
+}
+
 export function showApproval(approval: ListedApproval, viewer: User): Approval {
   const { id, jobId, agent, userId, runId, attempt, editedArgsHash, risk, preview, approvers, offersAlways, answers } =
     approval;
@@ -108,6 +115,8 @@ export function showApproval(approval: ListedApproval, viewer: User): Approval {
     approvers,
     canAnswer: approval.status === 'pending' && isTheirs,
     offersAlways,
+    offers: offersOf(approval),
+    commandParts: approval.commandParts,
     answers,
     stranded: approval.stranded ?? [],
     ...showLastAnswer(id, approval.lastAnswer),

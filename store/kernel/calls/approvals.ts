@@ -1,4 +1,5 @@
 import type { Approval, ApprovalKind, Stranded } from '../../../core/kernel/calls/approvals.js';
+import type { PatternOffer } from '../../../core/kernel/access/offers.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { sourcesBehind, type CallRow } from './calls.js';
@@ -16,6 +17,7 @@ type Derived =
   | 'target'
   | 'hiddenCharacters'
   | 'canAnswer'
+  | 'offers'
   | 'stranded'
   | 'callOutcome'
   | `${string}${'At' | 'Answer'}`;
@@ -31,13 +33,23 @@ export interface ApprovalRow extends Omit<Approval, Derived> {
   /** The digest of the config under which the approval was opened or last checked. */
   configDigest: string | null;
   editedArgs: JsonObject | null;
+  patternOffers: PatternOffer[] | null;
   stranded: Stranded[] | null;
   createdAt: Date;
   expiresAt: Date;
   decidedAt: Date | null;
 }
 
-type Details = 'editable' | 'risk' | 'preview' | 'approvers' | 'offersAlways' | 'consulting' | 'configDigest';
+type Details =
+  | 'editable'
+  | 'risk'
+  | 'preview'
+  | 'approvers'
+  | 'offersAlways'
+  | 'consulting'
+  | 'configDigest'
+  | 'commandParts'
+  | 'patternOffers';
 
 export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
   kind: ApprovalKind;
@@ -47,17 +59,17 @@ export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
 }
 
 export async function insertApproval(sql: Sql, job: JobRow, request: NewApproval): Promise<ApprovalRow> {
-  const { kind, reason, ttlMs, call, risk, preview, configDigest = null } = request;
+  const { kind, reason, ttlMs, call, risk, preview, commandParts, patternOffers, configDigest = null } = request;
   const { editable = [], approvers = null, offersAlways = false, consulting = false } = request;
   const approval = await onlyRow(sql<ApprovalRow[]>`
     insert into longwatch.approvals
       (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, risk, preview, approvers,
-       offers_always, consulting, config_digest, untrusted, expires_at)
+       offers_always, consulting, config_digest, untrusted, command_parts, pattern_offers, expires_at)
     values (
       ${newId('apr')}, ${job.id}, ${job.userId}, ${call?.id ?? null}, ${kind}, ${reason}, ${call?.tool ?? null},
       ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)}, ${json(sql, risk)},
       ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting}, ${configDigest},
-      ${sourcesBehind(job, call)}::text[],
+      ${sourcesBehind(job, call)}::text[], ${json(sql, commandParts)}, ${json(sql, patternOffers)},
       date_trunc('milliseconds', clock_timestamp()) + make_interval(secs => ${ttlMs / 1000}))
     returning *`);
   await recordChange(sql, job, approval);
