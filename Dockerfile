@@ -9,7 +9,7 @@ RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts --no-audit --
 FROM node:22-bookworm-slim
 # A worker's connection to Temporal trusts the system's certificate authorities, and the slim image has none.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates tini \
+  && apt-get install -y --no-install-recommends ca-certificates openssh-client tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/longwatch/package.json /opt/longwatch/package.json
 COPY --from=build /opt/longwatch/node_modules /opt/longwatch/node_modules

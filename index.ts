@@ -26,4 +26,6 @@ export type { Activation, ReleaseInfo } from './core/releases/contracts.js';
 export type { CheckCase } from './core/checks/cases.js';
 export type { AdoptionReceipt, Orientation } from './core/orientation/orientation.js';
 export type { Case, CaseDecision, Frontier, WholeCase } from './core/maintenance/cases/contracts.js';
+export { sshEnvironment, type SshOptions } from './activities/workspace/ssh/environment.js';
+export type { Environment, EnvironmentInstance } from './core/workspace/environment.js';
 export type { Checks } from './core/checks/definitions.js';

@@ -10,6 +10,7 @@ const typescript = dirname(createRequire(import.meta.url).resolve('typescript/pa
 if (process.argv.includes('--clean')) rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [join(typescript, 'bin', 'tsc')], { stdio: ['ignore', 2, 2] });
 cpSync('store/migrations', 'dist/store/migrations', { recursive: true });
+cpSync('activities/workspace/ssh/supervisor.py', 'dist/activities/workspace/ssh/supervisor.py');
 chmodSync('dist/cli/main.js', 0o755);
 await import('./build-console.js');
 

@@ -7,6 +7,7 @@ import { notificationsWorker } from './notifications/feature.js';
 import { passesWorker } from './passes/feature.js';
 import { releasesWorker } from './releases/feature.js';
 import { settingsWorker } from './settings/feature.js';
+import { workspaceWorker } from './workspace/feature.js';
 
 /** The features that take part in a worker's start and upkeep, in the order in which they run. */
 export const WORKER_FEATURES: WorkerFeature[] = [
@@ -18,4 +19,5 @@ export const WORKER_FEATURES: WorkerFeature[] = [
   investigationsWorker,
   notificationsWorker,
   settingsWorker,
+  workspaceWorker,
 ];

@@ -1,14 +1,14 @@
 import { prepareTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Tool } from '../../core/kernel/agents/definitions.js';
-import type { Environment } from '../../core/kernel/agents/environments.js';
+import type { JobEnvironment } from '../../core/kernel/agents/environments.js';
 import type { BaseServices, Feature } from '../kernel/base/services.js';
-import { LocalFolders } from './local-folders.js';
-import { openWorkspace, workspaceTools } from './workspace.js';
+import { LeasedFolders } from './leased-folders.js';
+import { openWorkspace, setUpShell, workspaceTools } from './workspace.js';
 
 export function workspaceFeature(base: BaseServices): Feature {
-  const folders = new LocalFolders(base);
-  const opened = new Map<string, Environment>();
+  const folders = new LeasedFolders(base);
+  const opened = new Map<string, JobEnvironment>();
   const prepare = ({ info }: ReadyAgent, tools: Record<string, Tool> = {}) =>
     Object.entries(tools).map(([name, tool]) => prepareTool(name, tool, `agents.${info.id}.workspace.${name}`));
 
@@ -28,9 +28,12 @@ export function workspaceFeature(base: BaseServices): Feature {
       async withoutDatabase(agent) {
         const { environment: ready } = agent;
         if (!ready) return [];
-        const unchecked = { problem: 'no command runs without a database' };
         if ('adapter' in ready) return prepare(agent, ready.adapter.tools);
-        return prepare(agent, workspaceTools(base, folders, ready.workspace, unchecked));
+        const unchecked = { problem: 'no command runs without a database' };
+        return prepare(
+          agent,
+          workspaceTools(base, folders, ready.workspace, setUpShell(base, ready.workspace, unchecked)),
+        );
       },
     },
     close: () => folders.close(),

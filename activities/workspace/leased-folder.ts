@@ -1,14 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
-import { untilAborted } from '../../core/kernel/base/timeouts.js';
+import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import type { ReadyShell, WorkspaceLimits } from '../../core/workspace/config.js';
+import { outlastsParks, type CommandResult } from '../../core/workspace/environment.js';
+import type { Environment, EnvironmentInstance } from '../../core/workspace/environment.js';
+import type { Tree } from '../../core/workspace/tree.js';
 import { getCall } from '../../store/kernel/calls/calls.js';
 import { announce } from '../../store/kernel/base/changes.js';
 import { isTransient, type Sql } from '../../store/kernel/base/database.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
-import { readFiles } from '../../store/workspace/files.js';
+import { readFiles, readTree } from '../../store/workspace/files.js';
+import { claimInstance, forgetInstance, markSuspended, type ClaimedInstance } from '../../store/workspace/instances.js';
 import {
   requestSave,
   clearHolder,
@@ -19,18 +24,20 @@ import {
 } from '../../store/workspace/workspaces.js';
 import type { Lease, WorkspaceRow } from '../../store/workspace/workspaces.js';
 import type { BaseServices } from '../kernel/base/services.js';
-import { Command, type CommandResult } from './command.js';
-import { reasonOf } from './disk.js';
-import { WorkingCopy } from './working-copy.js';
-import { launchIn, unconfinedWarning, type Confinement } from './sandbox.js';
+import { DESTROY_WITHIN_MS } from './clean-up.js';
+import { describeEnding } from './endings.js';
+import { reasonOf } from './file-errors.js';
 import { logIfLive, addNote, pollWorkspace } from './locking.js';
 import { saveScan, listFirst, type Saved } from './save-scan.js';
-import { makeTempDir, removeTempDir, touchTempDir, type TempDir } from './temp-dir.js';
+import { limited, limitedFiles, runCommand } from './time-limits.js';
+import { WorkingCopy } from './working-copy.js';
 
 export interface ShellSetup {
   limits: WorkspaceLimits;
   shell: ReadyShell;
-  confinement: Confinement;
+  environment: Environment;
+  /** For the job's log, if commands run on the worker with no sandbox. */
+  unconfinedWarning: string | undefined;
   /** How long to wait for another worker to release its lease. */
   waitMs: number;
 }
@@ -38,27 +45,35 @@ export interface ShellSetup {
 export class LeaseLost extends Error {}
 
 interface Folder {
-  tempDir: TempDir;
+  id: string;
+  instance: EnvironmentInstance;
   workingCopy: WorkingCopy;
+}
+
+interface RunningCommand {
+  /** Ends the command, and records why. */
+  stop: AbortController;
+  result: Promise<CommandResult>;
 }
 
 const BACKGROUND_ENDED = 'Background processes were ended, because the job parked, stopped or moved to another worker.';
 
 /**
- * A job's workspace as a folder on this worker, with the processes that run in it. Only the worker with the job's lease
- * has one. Every save checks the lease, so a worker that was frozen until its lease expired can change nothing.
+ * A job's workspace as a folder in an instance of its environment. Only the worker with the job's lease has one. Every
+ * save checks the lease, so a worker that was frozen until its lease expired can change nothing.
  */
 export class LeasedFolder {
   acceptsCalls = true;
-  /** Settles once its processes and its folder are gone. */
+  /** Settles once the lease has ended, and the instance is suspended or given up. */
   readonly closed: Promise<void>;
   readonly #lease: Lease;
   readonly #ended = new AbortController();
+  readonly #claimed: Promise<ClaimedInstance>;
   readonly #folder: Promise<Folder>;
-  /** Commands that are running or not yet saved, each with a controller that stops it and records why. */
-  readonly #running = new Map<Command, AbortController>();
-  /** Commands that have returned a result, and may have left processes behind. */
-  readonly #finished = new Set<Command>();
+  /** Commands that are running or not yet saved. */
+  readonly #running = new Set<RunningCommand>();
+  /** False once the instance is at rest. Another worker may then take it, so this one must not destroy it. */
+  #ownsInstance = true;
   #calls = 0;
   #hasEndedBackground = false;
   readonly #oneAtATime = pLimit(1);
@@ -69,28 +84,31 @@ export class LeasedFolder {
     private readonly setup: ShellSetup,
   ) {
     this.#lease = { jobId, holder: randomUUID(), leaseMs: base.config.heartbeatMs };
-    this.#folder = this.#acquire();
+    // Each file that is being read or written listens to it.
+    setMaxListeners(0, this.#ended.signal);
+    this.#claimed = this.#acquire();
+    this.#folder = this.#claimed.then((claimed) => this.#open(claimed));
     this.closed = this.#maintain();
+  }
+
+  /** Waits until the instance is created or restored. */
+  async opened(): Promise<void> {
+    await this.#folder;
   }
 
   /** Runs a command, and returns its result only after its files are saved. */
   async run(text: string, ctx: ToolContext): Promise<string> {
     this.#calls++;
     try {
-      const stop = new AbortController();
-      const command = await this.#enqueue((folder) => this.#start(folder, text, ctx, stop));
+      const command = await this.#enqueue((folder) => this.#start(folder, text, ctx));
       if (!command) throw new Error('the command was not run, because the job is stopping.');
-      const { output, exitCode } = await this.#waitFor(command, ctx.signal, stop);
+      const result = await this.#waitFor(command, ctx.signal);
       const notes = await this.#enqueue((folder) => this.#saveCommand(folder, command)).catch((cause: unknown) => {
         throw new OutcomeUnknown('the command ran, and what it wrote was not saved', { cause });
       });
-      const why = stop.signal.aborted ? String(stop.signal.reason) : 'its shell was killed';
-      const ending =
-        exitCode === undefined
-          ? `The command was ended, because ${why}. What it did until then stands.`
-          : `Exit code ${exitCode}`;
+      const ending = describeEnding(result, command.stop.signal, this.setup.shell);
       // The output comes last, since the model is shown only the start of a long result.
-      return [...[ending, ...notes].map((line) => `[${line}]`), output].join('\n');
+      return [...[ending, ...notes].map((line) => `[${line}]`), result.output].join('\n');
     } finally {
       this.#calls--;
     }
@@ -106,40 +124,76 @@ export class LeasedFolder {
     clearTimeout(timer);
   }
 
-  async #acquire(): Promise<Folder> {
-    const { confinement, limits, waitMs } = this.setup;
+  #acquire(): Promise<ClaimedInstance> {
+    const { environment, unconfinedWarning, waitMs } = this.setup;
     const deadline = Date.now() + waitMs;
-    await pollWorkspace(this.base, { ...this.#lease, signal: this.#ended.signal }, async (sql, workspace) => {
+    return pollWorkspace(this.base, { ...this.#lease, signal: this.#ended.signal }, async (sql, workspace) => {
       if (!this.acceptsCalls || Date.now() > deadline) throw new Error('another worker is still using it');
       if (workspace.holder !== null && workspace.holder !== this.#lease.holder) {
         if (!workspace.mustLeave) await requestSave(sql, this.jobId, { mustLeave: true });
         return undefined;
       }
       await setHolder(sql, this.#lease);
-      if ('problem' in confinement)
-        await logIfLive(sql, this.jobId, 'shell_unconfined', unconfinedWarning(confinement));
-      return true;
+      if (unconfinedWarning) await logIfLive(sql, this.jobId, 'shell_unconfined', unconfinedWarning);
+      return claimInstance(sql, this.#lease, environment.name);
     });
-    const tempDir = await makeTempDir(this.base.env);
-    return { tempDir, workingCopy: new WorkingCopy(tempDir.files, limits) };
+  }
+
+  async #open({ id, isSuspended }: ClaimedInstance): Promise<Folder> {
+    const { environment, limits } = this.setup;
+    const { signal: ended } = this.#ended;
+    const copyIn = (instance: EnvironmentInstance) => new WorkingCopy(limitedFiles(instance, ended), limits);
+    const savedTree = () => this.#withLease((sql) => readTree(sql, this.jobId));
+    const restore = isSuspended && environment.restore?.bind(environment);
+    if (!restore) {
+      const instance = await limited((signal) => environment.create(id, signal), ended);
+      return { id, instance, workingCopy: copyIn(instance) };
+    }
+
+    // If the environment cannot be reached, the instance stays as it is for the next try.
+    this.#ownsInstance = false;
+    let refilled: WorkingCopy | undefined;
+    const refill = async (empty: EnvironmentInstance) => {
+      this.#ownsInstance = true;
+      refilled = copyIn(empty);
+      await this.#load(refilled, await savedTree());
+    };
+    const instance = await limited((signal) => restore(id, signal, refill), ended);
+    this.#ownsInstance = true;
+    if (refilled) return { id, instance, workingCopy: refilled };
+
+    // No command ran while it was at rest. So where it differs from the saved files, the next load corrects it.
+    const workingCopy = copyIn(instance);
+    workingCopy.base = await savedTree();
+    const { found, excess } = await workingCopy.scan();
+    if (excess) throw new LeaseLost(excess);
+    workingCopy.base = found;
+    return { id, instance, workingCopy };
   }
 
   /** Renews the lease and handles save requests until the lease ends, and then cleans up. */
   async #maintain(): Promise<void> {
     const { changes, db, log } = this.base;
     const warn = (err: unknown) => isTransient(err) || log.warn({ err, job: this.jobId }, 'workspace upkeep failed');
-    const folder = await this.#folder.catch(() => this.#abandon());
+    const timer = setInterval(() => void renewLease(db, this.#lease).catch(warn), this.#lease.leaseMs / 5);
+    const folder = await this.#folder.catch(() => void (this.acceptsCalls = false));
+    const claimed = await this.#claimed.catch(() => undefined);
     if (folder) {
-      const renew = () => Promise.all([renewLease(db, this.#lease), touchTempDir(folder.tempDir)]).catch(warn);
-      const timer = setInterval(() => void renew(), this.#lease.leaseMs / 5);
       await changes.poll(this.jobId, this.#ended.signal, async () => {
         await this.#handleRequests().catch(warn);
       });
-      clearInterval(timer);
       await this.#oneAtATime(() => {});
-      await this.#endAll();
-      await removeTempDir(folder.tempDir.top).catch((err: unknown) => log.warn({ err }, 'a folder was not removed'));
     }
+    // If this fails, the row stays, and a background task tries again.
+    if (claimed && this.#ownsInstance)
+      await this.#destroy(claimed.id)
+        .then(() => forgetInstance(db, claimed.id))
+        .catch(warn);
+    // No command has run, so nothing is lost.
+    if (claimed && !folder)
+      await this.#giveBack(async (sql) => this.#ownsInstance || markSuspended(sql, claimed.id)).catch(warn);
+    this.#abandon();
+    clearInterval(timer);
     // After a failure the row still names this holder. Expire the lease now, so that no worker waits for it.
     await renewLease(db, { ...this.#lease, leaseMs: 0 }).catch(warn);
   }
@@ -156,14 +210,12 @@ export class LeasedFolder {
     if (asked === answered && !(mustLeave && this.#calls === 0)) return;
     await this.#enqueue(async (folder) => {
       if (mustLeave && this.#calls === 0) return this.#release(folder);
-      if (mustLeave) await this.#endBackground();
+      if (mustLeave) await this.#endBackground(folder);
       await this.#sync(folder, { answered: asked });
     });
   }
 
-  async #start(folder: Folder, text: string, ctx: ToolContext, stop: AbortController): Promise<Command | undefined> {
-    const { confinement, shell } = this.setup;
-    for (const command of this.#finished) if (!(await command.hasBackground())) await this.#forget(command);
+  async #start(folder: Folder, text: string, ctx: ToolContext): Promise<RunningCommand | undefined> {
     let isWanted = false;
     await this.#sync(folder, { busy: true }, async (sql) => {
       // A worker that was frozen may resume with a call that timed out long ago.
@@ -174,25 +226,26 @@ export class LeasedFolder {
       await this.#sync(folder);
       return undefined;
     }
-    const command = new Command(launchIn(folder.tempDir, confinement, shell), text, shell.maxOutputBytes);
-    this.#running.set(command, stop);
+    const stop = new AbortController();
+    const command = { stop, result: runCommand(folder.instance, text, this.setup.shell, stop.signal) };
+    this.#running.add(command);
     return command;
   }
 
-  async #waitFor(command: Command, signal: AbortSignal, stop: AbortController): Promise<CommandResult> {
-    const { timeoutMs } = this.setup.shell;
-    const timer = setTimeout(() => stop.abort(`it ran for its limit of ${timeoutMs / 1000} s`), timeoutMs);
-    const finished = await untilAborted(untilAborted(command.finished, stop.signal), signal);
-    clearTimeout(timer);
-    if (!finished) stop.abort('its call was given up');
-    if (finished?.value?.value.exitCode === undefined) await command.end();
-    return command.finished;
+  async #waitFor({ stop, result }: RunningCommand, signal: AbortSignal): Promise<CommandResult> {
+    try {
+      if (!(await untilAborted(result, signal))) stop.abort('its call was given up');
+      return await result;
+    } catch (cause) {
+      this.base.log.warn({ err: cause, job: this.jobId }, 'an environment failed during a command, and is given up');
+      this.#abandon();
+      throw new OutcomeUnknown('the environment failed during the command', { cause });
+    }
   }
 
   /** Saves what a command wrote. Returns the notes that the model gets with the command's output. */
-  async #saveCommand(folder: Folder, command: Command): Promise<string[]> {
+  async #saveCommand(folder: Folder, command: RunningCommand): Promise<string[]> {
     this.#running.delete(command);
-    this.#finished.add(command);
     let notes: string[] = [];
     const problems = await this.#sync(folder, {}, async (sql, workspace) => {
       notes = workspace.notes;
@@ -201,15 +254,36 @@ export class LeasedFolder {
     return [...notes, ...problems];
   }
 
+  /** Stops background work, saves the files, suspends the instance, and only then lets a park go on. */
   async #release(folder: Folder): Promise<void> {
+    const { environment } = this.setup;
     this.acceptsCalls = false;
-    await this.#endBackground();
-    await this.#endAll();
-    await this.#save(folder, async (sql, workspace, { unsaved }) => {
+    await Promise.all([...this.#running].map(({ result }) => result));
+    await this.#endBackground(folder);
+    const { isAccepted } = await this.#save(folder, async (sql, workspace, { unsaved }) => {
       if (unsaved) await addNote(sql, workspace, 'workspace_unsaved', `The folder was closed. ${unsaved}`);
-      await clearHolder(sql, this.jobId);
     });
+    // An instance whose files are over the limits could not be compared with the saved ones later.
+    const isKept = isAccepted && outlastsParks(environment);
+    if (!isKept) await this.#destroy(folder.id);
+    else if (environment.suspendable)
+      await limited(async (signal) => environment.suspend?.(folder.id, signal), this.#ended.signal);
+    this.#ownsInstance = false;
+    await this.#giveBack((sql) => (isKept ? markSuspended : forgetInstance)(sql, folder.id));
     this.#abandon();
+  }
+
+  /** Ends the lease with no loss. */
+  async #giveBack(recordInstance: (sql: Sql) => Promise<unknown>): Promise<void> {
+    await this.#withLease(async (sql) => {
+      await recordInstance(sql);
+      await clearHolder(sql, this.jobId);
+      return true;
+    });
+  }
+
+  #destroy(id: string): Promise<void> {
+    return within(DESTROY_WITHIN_MS, (signal) => this.setup.environment.destroy(id, signal));
   }
 
   /** Saves what commands changed, and loads what file tools changed. Returns a message for each part that failed. */
@@ -223,22 +297,22 @@ export class LeasedFolder {
       await renewLease(sql, this.#lease, { busy: this.#running.size > 0, ...progress });
       await announce(sql, this.jobId);
     });
-    const failures = await folder.workingCopy.load(tree, (paths) =>
-      this.#withLease((sql) => readFiles(sql, this.jobId, paths)),
-    );
+    const failures = await this.#load(folder.workingCopy, tree);
     return [
       ...(unsaved ? [`${unsaved} What is not saved will be lost.`] : []),
       ...(failures.length > 0 ? [`The folder could not be given the saved state of ${listFirst(failures)}.`] : []),
     ];
   }
 
+  #load(workingCopy: WorkingCopy, tree: Tree): Promise<string[]> {
+    return workingCopy.load(tree, (paths) => this.#withLease((sql) => readFiles(sql, this.jobId, paths)));
+  }
+
   async #save(
-    { tempDir, workingCopy }: Folder,
+    { workingCopy }: Folder,
     also: (sql: Sql, workspace: WorkspaceRow, saved: Saved) => Promise<void>,
   ): Promise<Saved> {
     const scan = await workingCopy.scan();
-    // Throws if clean-up removed the folder during the scan, which would look as if every file had been deleted.
-    await touchTempDir(tempDir);
     const result = await this.#withLease(async (sql, workspace) => {
       const saved = await saveScan(sql, workspace, { base: workingCopy.base, scan, limits: this.setup.limits });
       if (this.#hasEndedBackground) await addNote(sql, workspace, 'background_ended', BACKGROUND_ENDED);
@@ -267,36 +341,25 @@ export class LeasedFolder {
       } catch (err) {
         if (!this.#ended.signal.aborted)
           this.base.log.warn({ err, job: this.jobId }, 'a workspace folder failed, and its lease is released');
-        this.#abandon();
+        const isOpen = await this.#folder.then(Boolean, () => false);
+        if (isOpen) this.#abandon();
         const reason = `the workspace cannot be used (${reasonOf(err)}), and the command was not run.`;
-        const mayRetry = await this.#folder.then(Boolean, () => false);
-        throw mayRetry ? new LeaseLost(reason) : new Error(reason);
+        throw isOpen || err instanceof LeaseLost ? new LeaseLost(reason) : new Error(reason);
       }
     });
   }
 
-  async #endBackground(): Promise<void> {
-    for (const command of this.#finished) {
-      if (await command.hasBackground()) this.#hasEndedBackground = true;
-      await this.#forget(command);
-    }
-  }
-
-  async #forget(command: Command): Promise<void> {
-    await command.end();
-    this.#finished.delete(command);
-  }
-
-  async #endAll(): Promise<void> {
-    await Promise.all([...this.#running.keys(), ...this.#finished].map((command) => command.end()));
+  async #endBackground({ instance }: Folder): Promise<void> {
+    if (await limited(() => instance.stopBackground(), this.#ended.signal)) this.#hasEndedBackground = true;
   }
 
   #stopCommands(why: string): void {
-    for (const stop of this.#running.values()) stop.abort(why);
+    for (const { stop } of this.#running) stop.abort(why);
   }
 
   #abandon(): undefined {
     this.acceptsCalls = false;
+    this.#stopCommands('the workspace was lost');
     this.#ended.abort(new LeaseLost('the workspace is no longer held'));
   }
 }

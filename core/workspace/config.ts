@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { approvalOption, fields, switchable } from '../kernel/agents/config-fields.js';
 import type { Tool } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+import { environmentSchema, type Environment } from './environment.js';
 
 const MIB = 1024 * 1024;
 
@@ -31,6 +32,11 @@ export interface Shell {
    * @default false
    */
   requireConfinement?: boolean;
+  /**
+   * Where commands run, such as `sshEnvironment({ … })`. `network` and `requireConfinement` do not apply to it.
+   * @default the worker's own machine
+   */
+  environment?: Environment;
 }
 
 export type Workspace =
@@ -40,7 +46,8 @@ export type Workspace =
       shell?: boolean | Shell;
     });
 
-export interface ReadyShell extends Required<Omit<Shell, 'approval' | 'timeout'>> {
+export interface ReadyShell extends Required<Omit<Shell, 'approval' | 'timeout' | 'environment'>> {
+  environment: Environment | undefined;
   approval: Tool['approval'];
   timeoutMs: number;
 }
@@ -59,6 +66,7 @@ const shellSchema = fields(
     network: z.boolean().optional(),
     env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string().regex(/^[^\0]*$/, 'must not hold NUL')).optional(),
     requireConfinement: z.boolean().optional(),
+    environment: environmentSchema.optional(),
   },
   "true, false or an object such as { timeout: '1m' }",
 );
@@ -92,11 +100,13 @@ function prepareShell(shell: Shell): ReadyShell {
     approval,
     timeout = '5m',
     maxOutputBytes = MIB,
-    network = false,
+    environment,
+    // Longwatch cannot take the network away from another machine, so it assumes that commands there have one.
+    network = environment !== undefined,
     env = {},
     requireConfinement = false,
   } = shell;
-  return { approval, timeoutMs: toMs(timeout), maxOutputBytes, network, env, requireConfinement };
+  return { approval, timeoutMs: toMs(timeout), maxOutputBytes, network, env, requireConfinement, environment };
 }
 
 const FILE_TOOLS = [

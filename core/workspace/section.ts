@@ -3,6 +3,7 @@ import type { ConfigSection } from '../kernel/agents/config-section.js';
 import { ENVIRONMENT, type AgentWithEnvironment } from '../kernel/agents/environments.js';
 import { prepareWorkspace, workspaceSchema, workspaceToolNames } from './config.js';
 import type { ReadyWorkspace, Workspace } from './config.js';
+import { checkEnvironment } from './environment-rules.js';
 
 declare module '../kernel/agents/definitions.js' {
   interface Agent {
@@ -25,6 +26,10 @@ export const section: ConfigSection = {
       if (workspace && definition[ENVIRONMENT])
         throw configError(`${path}.workspace`, 'the agent has another environment. Keep one.');
       return workspace && { workspace, toolNames: workspaceToolNames(workspace) };
+    },
+    finish(agent, { path }) {
+      checkEnvironment(agent, path);
+      return {};
     },
     approvals: ({ definition }) => ({
       'workspace.shell.approval': prepareWorkspace(definition.workspace)?.shell?.approval,

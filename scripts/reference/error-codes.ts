@@ -525,6 +525,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         "The workspace's folder or its worker was lost, with all changes since the last save.",
         'Nothing. The job continues with the saved files.',
       ],
+      environment_unreachable: [
+        "An instance of the job's [environment](../guides/environments.md) was lost and could not be destroyed, so its processes may still run.",
+        'Check the host. A worker tries again every minute.',
+      ],
       background_ended: [
         'Background processes were ended, because the job parked, stopped or moved to another worker.',
         'Nothing. The model can start them again.',

@@ -99,6 +99,9 @@ async function fill(lw, hookUrl: string) {
   await db`insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
     values (${marker}, ${marker}, ${user}, 0, false, now())`;
   await db`insert into longwatch.mcp_pins (job_id, server) values (${first}, ${marker})`;
+  // What only a shell would write. The row stays, without its job, until a worker has destroyed the instance.
+  await db`insert into longwatch.environment_instances (id, job_id, task_queue, environment)
+    values (${uniqueName('env')}, ${first}, ${lw.name}, 'elsewhere')`;
   // What only a value that no longer fits, or a request that is under way, would leave.
   await db`insert into longwatch.setting_notices values (${first}, 'digest')`;
   await db`insert into longwatch.setting_proposals (id, agent, proposed_by, proposed, is_taken, created_at)

@@ -11,6 +11,8 @@ const REMEDIES = {
   pgbouncer: 'Install PgBouncer.',
   postgres: 'Install Postgres. These tests cannot run on PGlite.',
   ps: 'Install ps (the package procps).',
+  python: 'Install Python 3.8 or later.',
+  sshd: "Install OpenSSH's server and client. No system service needs to run.",
 };
 
 export type Requirement = keyof typeof REMEDIES;

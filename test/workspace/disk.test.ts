@@ -14,10 +14,10 @@ import {
 import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { canPinFolders } from '../../activities/workspace/disk.js';
+import { canPinFolders, filesIn } from '../../activities/workspace/local/disk.js';
 import { WorkingCopy } from '../../activities/workspace/working-copy.js';
 import { listByPs } from '../../activities/kernel/processes/table.js';
-import { listAbandoned, makeTempDir, removeTempDir } from '../../activities/workspace/temp-dir.js';
+import { listAbandoned, makeTempDir, removeTempDir } from '../../activities/workspace/local/temp-dir.js';
 import { differences, fileOf, folderAt } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
@@ -56,7 +56,7 @@ describe("a workspace's local folder", () => {
 
     const { top, scan } = await unprivileged(async () => {
       const tempDir = await makeTempDir({ TMPDIR: temp });
-      const workingCopy = new WorkingCopy(tempDir.files, limits);
+      const workingCopy = new WorkingCopy(filesIn(tempDir.files), limits);
       await load(workingCopy, tree);
       for (const folder of [join(tempDir.files, 'locked'), tempDir.files]) chmodSync(folder, 0);
       return { top: tempDir.top, scan: await workingCopy.scan() };
@@ -82,7 +82,7 @@ describe("a workspace's local folder", () => {
 
     const read = new Set();
     for (let round = 0; round < 300 || read.size === 0; round++) {
-      const workingCopy = new WorkingCopy(root, limits);
+      const workingCopy = new WorkingCopy(filesIn(root), limits);
       for (const text of textsIn(await workingCopy.scan())) read.add(text);
       workingCopy.base = treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('old')));
       await load(workingCopy, treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('harmless'))));
@@ -106,7 +106,7 @@ describe("a workspace's local folder", () => {
         symlinkSync(outside, join(root, 'd'));
         hasSwapped = true;
       });
-      const scan = await new WorkingCopy(root, limits).scan().finally(restore);
+      const scan = await new WorkingCopy(filesIn(root), limits).scan().finally(restore);
       if (hasSwapped) for (const text of textsIn(scan)) read.add(text);
     }
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { filesIn } from '../../activities/workspace/local/disk.js';
 import { WorkingCopy } from '../../activities/workspace/working-copy.js';
 import { saveScan } from '../../activities/workspace/save-scan.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
@@ -18,7 +19,8 @@ describe('saving a folder (real Postgres)', () => {
   it('gives back the tree that was saved, whatever was saved before', async () => {
     const { db, id } = await bareJob(true);
     const limits = prepareWorkspace(true);
-    const [source, copy] = [new WorkingCopy(tempFolder(), limits), new WorkingCopy(tempFolder(), limits)];
+    const [sourceFiles, copyFiles] = [filesIn(tempFolder()), filesIn(tempFolder())];
+    const [source, copy] = [new WorkingCopy(sourceFiles, limits), new WorkingCopy(copyFiles, limits)];
     const trees = anyTree(
       ['NULL', '{"\\,}', ' -\n', '😀'],
       fc.uint8Array().map((bytes) => Buffer.from(bytes)),
@@ -28,11 +30,11 @@ describe('saving a folder (real Postgres)', () => {
       fc.asyncProperty(trees, async (tree) => {
         const base = new Map(source.base);
         assert.deepEqual(await source.load(tree, async (paths) => paths.map((path) => tree.get(path))), []);
-        const scan = await Object.assign(new WorkingCopy(source.root, limits), { base }).scan();
+        const scan = await Object.assign(new WorkingCopy(sourceFiles, limits), { base }).scan();
         await db.begin(async (sql) => saveScan(sql, await lockWorkspace(sql, id, 10_000), { base, scan, limits }));
         await copy.load(await readTree(db, id), (paths) => readFiles(db, id, paths));
 
-        assert.deepEqual(differences((await new WorkingCopy(copy.root, limits).scan()).found, tree), []);
+        assert.deepEqual(differences((await new WorkingCopy(copyFiles, limits).scan()).found, tree), []);
         assert.equal((await copy.scan()).changed.size, 0);
       }),
       30,

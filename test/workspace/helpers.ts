@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { workspaceFeature } from '../../activities/workspace/feature.js';
-import { findConfinement } from '../../activities/workspace/sandbox.js';
+import { findConfinement } from '../../activities/workspace/local/sandbox.js';
 import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { insertJob } from '../../store/kernel/jobs/starts.js';
@@ -49,9 +49,9 @@ export async function savedText(db, jobId: string) {
 }
 
 /** A job's row with no workflow, so that the test chooses which worker gets each call, and when. */
-export async function bareJob(workspace, heartbeatTimeout = '10s') {
+export async function bareJob(workspace, heartbeatTimeout = '10s', options = {}) {
   const { db, backend, env } = await sharedServers();
-  const desk = { model: scriptedModel([]), instructions: '', workspace };
+  const desk = { model: scriptedModel([]), instructions: '', workspace, ...options };
   const config = prepareConfig({ name: uniqueName(), heartbeatTimeout, agents: { desk } }, {});
   const agent = config.agents.get('desk');
   const seed = { id: newId('job'), agent: agent.info, taskQueue: config.name, userId: 'admin', prompt: 'Go.' };
@@ -85,6 +85,7 @@ export async function bareJob(workspace, heartbeatTimeout = '10s') {
       use,
       sh: (command: string) => use('shell', { command }),
       suspend: () => environments.environmentOf(agent).suspend(job.id, signal),
+      restore: () => environments.environmentOf(agent).restore(job.id, signal),
       close: () => environments.close(),
     };
   }

@@ -5,38 +5,10 @@ import { join } from 'node:path';
 import { shell } from '../cli/helpers.js';
 import { refusal, served } from '../kernel/http/helpers.js';
 import { tempFolder } from '../support/cleanup.js';
-import { installation, recordingModel, spyTool } from '../support/longwatch.js';
 import { spawnCli } from '../support/processes.js';
 import { until } from '../support/until.js';
-import { savedText, shellCall, sleeper, UNCONFINED } from './helpers.js';
-
-const write = (path: string, content: string, more = {}) => ({
-  tool: 'workspace_write',
-  args: { path, content, ...more },
-});
-
-/** An installation whose model makes the calls that the last prompt lists for each turn, and answers with the last result. */
-async function workshop(workspace, more = {}) {
-  const lw = await installation();
-  const { model, requests } = recordingModel(({ messages }) => {
-    const at = messages.findLastIndex(({ role }) => role === 'user');
-    const calls = JSON.parse(messages[at].text)[messages.slice(at).filter(({ role }) => role === 'assistant').length];
-    return calls ? { calls } : messages.at(-1).text;
-  });
-  const tools = {
-    gated: spyTool().tool,
-    brief: spyTool({ approval: { ttl: '300ms' } }).tool,
-    helper: { agent: 'desk' },
-  };
-  const config = { agents: { desk: { model, instructions: 'Help.', workspace, tools } }, ...more };
-  return {
-    ...lw,
-    requests,
-    deploy: (env = {}) => lw.work(config, env),
-    run: (...turns) => lw.start(JSON.stringify(turns)),
-    saved: (id: string) => savedText(lw.db, id),
-  };
-}
+import { shellCall, sleeper, UNCONFINED } from './helpers.js';
+import { workshop, write } from './workshop.js';
 
 describe('jobs with a workspace (real Temporal and Postgres, scripted model)', () => {
   it('parks on one worker and resumes on another, with the same tools and files', async () => {

@@ -38,9 +38,9 @@ function anyShell(variables) {
   it('dies with its worker', async () => {
     const running = sleeper();
     const script = `
-      import { Command } from './dist/activities/workspace/command.js';
-      import { findConfinement, launchIn } from './dist/activities/workspace/sandbox.js';
-      import { makeTempDir } from './dist/activities/workspace/temp-dir.js';
+      import { Command } from './dist/activities/workspace/local/command.js';
+      import { findConfinement, launchIn } from './dist/activities/workspace/local/sandbox.js';
+      import { makeTempDir } from './dist/activities/workspace/local/temp-dir.js';
       const [{ env }, shell] = [process, { network: false, env: {} }];
       new Command(launchIn(await makeTempDir(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
     const env = { ...process.env, ...variables, TMPDIR: tempFolder(), COMMAND: `${running.command} &` };

@@ -11,7 +11,7 @@ import type {
   JobContext,
 } from '../../../core/kernel/agents/contexts.js';
 import type { ToolContext } from '../../../core/kernel/agents/definitions.js';
-import type { Environment } from '../../../core/kernel/agents/environments.js';
+import type { JobEnvironment } from '../../../core/kernel/agents/environments.js';
 import type { CallResult } from '../../../core/kernel/calls/results.js';
 import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
@@ -69,7 +69,7 @@ export interface Feature {
   /** Returns a function that throws if the feature's part of what the agent's `conclude` returns is wrong. */
   conclusionCheck?(context: ConclusionContext): (conclusion: Conclusion) => void;
   /** The agent's working environment, which the kernel suspends while a job waits. */
-  environmentOf?(agent: ReadyAgent): Environment | undefined;
+  environmentOf?(agent: ReadyAgent): JobEnvironment | undefined;
   /** The address at which people reach the console, without a trailing slash. Temporal UI links to it. */
   consoleUrl?: string;
   /** Runs as the worker starts, before it publishes its agents. */

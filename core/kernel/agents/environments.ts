@@ -5,7 +5,7 @@ import type { Agent, Tool } from './definitions.js';
  * The place where a job's tools work, such as a folder. `suspend` and `restore` may each run twice, on any worker, and
  * after the other was interrupted. Both must stop when `signal` aborts.
  */
-export interface Environment {
+export interface JobEnvironment {
   tools: Record<string, Tool>;
   /**
    * Stops background work and saves the state, before a job parks and when it ends. Other calls of the same reply may
@@ -16,14 +16,14 @@ export interface Environment {
   restore(jobId: string, signal: AbortSignal): Promise<void>;
 }
 
-/** The key under which an agent brings an `Environment` of its own. It is not public. */
+/** The key under which an agent brings an `JobEnvironment` of its own. It is not public. */
 export const ENVIRONMENT = Symbol('environment');
 
-export type AgentWithEnvironment = Agent & { [ENVIRONMENT]?: Partial<Environment> };
+export type AgentWithEnvironment = Agent & { [ENVIRONMENT]?: Partial<JobEnvironment> };
 
 /** The forms that a checked environment takes. A feature that supplies environments adds its own. */
 export interface EnvironmentKinds {
-  adapter: { adapter: Environment };
+  adapter: { adapter: JobEnvironment };
 }
 
 export type ReadyEnvironment = EnvironmentKinds[keyof EnvironmentKinds] & {
@@ -45,7 +45,7 @@ export function prepareEnvironment(
   return ready;
 }
 
-function prepareAdapter(adapter: Partial<Environment>, path: string): ReadyEnvironment {
+function prepareAdapter(adapter: Partial<JobEnvironment>, path: string): ReadyEnvironment {
   for (const step of ['restore', 'suspend'] as const) {
     if (typeof adapter[step] !== 'function')
       throw configError(
@@ -54,5 +54,5 @@ function prepareAdapter(adapter: Partial<Environment>, path: string): ReadyEnvir
       );
   }
   if (!adapter.tools) throw configError(path, 'its environment has no tools. Add them.');
-  return { adapter: adapter as Environment, toolNames: Object.keys(adapter.tools) };
+  return { adapter: adapter as JobEnvironment, toolNames: Object.keys(adapter.tools) };
 }

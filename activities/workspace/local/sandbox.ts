@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { messageOf } from '../../core/kernel/base/errors.js';
-import type { Env } from '../../core/kernel/turns/models.js';
-import { shorten } from '../../core/kernel/base/text.js';
-import { within } from '../../core/kernel/base/timeouts.js';
-import type { ReadyShell } from '../../core/workspace/config.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { within } from '../../../core/kernel/base/timeouts.js';
+import type { ReadyShell } from '../../../core/workspace/config.js';
 import { Command, type Launch } from './command.js';
 import { canPinFolders } from './disk.js';
 import { makeTempDir, removeTempDir, type TempDir } from './temp-dir.js';

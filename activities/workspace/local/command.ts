@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { readlinkSync } from 'node:fs';
-import { ProcessGroup, type StopPolicy } from '../kernel/processes/group.js';
-import { listProcesses, type ProcessInfo } from '../kernel/processes/table.js';
-import { reasonOf } from './disk.js';
+import type { CommandResult } from '../../../core/workspace/environment.js';
+import { ProcessGroup, type StopPolicy } from '../../kernel/processes/group.js';
+import { listProcesses, type ProcessInfo } from '../../kernel/processes/table.js';
+import { reasonOf } from '../file-errors.js';
 
 /** A command's processes all inherit one socket as this descriptor. It identifies those that leave the process group. */
 const MARKER_DESCRIPTOR = 9;
@@ -51,12 +52,6 @@ const LEADER = `exec ${MARKER_DESCRIPTOR}<&0 </dev/null 2>&1
 const LEADER_PROCESSES = 2;
 const CODE_DIGITS = 3;
 const STOP: StopPolicy = { signal: 'SIGKILL', graceSeconds: 5, findOthers: findCommandProcesses, hasOwnWatchdog: true };
-
-export interface CommandResult {
-  output: string;
-  /** Undefined if the command was killed, or could not start. */
-  exitCode?: number;
-}
 
 /** A shell command, and whatever it leaves in the background. */
 export class Command {

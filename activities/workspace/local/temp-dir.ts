@@ -4,10 +4,10 @@ import { lstat, mkdir, mkdtemp, readdir, rename, utimes } from 'node:fs/promises
 import { hostname, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf } from '../../core/kernel/base/errors.js';
-import { digest } from '../../core/kernel/base/ids.js';
-import type { Env } from '../../core/kernel/turns/models.js';
-import { identify } from '../kernel/processes/table.js';
+import { codeOf } from '../../../core/kernel/base/errors.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import { identify } from '../../kernel/processes/table.js';
 
 export interface TempDir {
   top: string;

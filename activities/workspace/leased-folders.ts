@@ -1,14 +1,16 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
+import { LOCAL } from '../../core/workspace/environment.js';
 import type { BaseServices } from '../kernel/base/services.js';
+import { environmentsOf } from './clean-up.js';
 import { LeasedFolder, LeaseLost, type ShellSetup } from './leased-folder.js';
-import { listAbandoned, removeTempDir } from './temp-dir.js';
+import { listAbandoned, removeTempDir } from './local/temp-dir.js';
 
 const CLEANUP_EVERY_MS = 600_000;
 /** How long a stopping worker keeps trying to save. */
 const CLOSE_WITHIN_MS = 10_000;
 
 /** The workspace folders for which this worker has a lease. */
-export class LocalFolders {
+export class LeasedFolders {
   readonly #leased = new Set<LeasedFolder>();
   #timer: NodeJS.Timeout | undefined;
   #cleanup: Promise<unknown> | undefined;
@@ -21,13 +23,15 @@ export class LocalFolders {
     return run().catch((error: unknown) => (error instanceof LeaseLost ? run() : Promise.reject(error)));
   }
 
+  /** Takes the job's lease, and restores its instance. */
+  restore(setup: ShellSetup, jobId: string): Promise<void> {
+    return this.#folderFor(jobId, setup).opened();
+  }
+
   /** Removes the temporary folders of dead workers, now and then periodically. */
   keepTidy(): void {
     const { config, env, log } = this.base;
-    const hasShell = [...config.agents.values()].some(
-      ({ environment }) => environment && 'workspace' in environment && environment.workspace.shell,
-    );
-    if (!hasShell) return;
+    if (!environmentsOf(config).has(LOCAL)) return;
     const cleanUp = () => {
       this.#cleanup = listAbandoned(env)
         .then((folders) => Promise.all(folders.map(removeTempDir)))
