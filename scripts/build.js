@@ -9,6 +9,8 @@ const typescript = dirname(createRequire(import.meta.url).resolve('typescript/pa
 
 if (process.argv.includes('--clean')) rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [join(typescript, 'bin', 'tsc')], { stdio: ['ignore', 2, 2] });
+// A migration that was renamed must not stay behind under its old name.
+rmSync('dist/store/migrations', { recursive: true, force: true });
 cpSync('store/migrations', 'dist/store/migrations', { recursive: true });
 cpSync('activities/workspace/ssh/supervisor.py', 'dist/activities/workspace/ssh/supervisor.py');
 chmodSync('dist/cli/main.js', 0o755);

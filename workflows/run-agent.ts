@@ -5,6 +5,8 @@ import {
   ChildWorkflowCancellationType,
   ChildWorkflowFailure,
   executeChild,
+  getExternalWorkflowHandle,
+  isCancellation,
   ParentClosePolicy,
   proxyActivities,
   uuid4,
@@ -38,6 +40,7 @@ export async function runAgent<Output = unknown>(
 ): Promise<AgentResult<Output>> {
   const jobId = `job_${uuid4().replaceAll('-', '').slice(-20)}`;
   const input: JobInput = { agent, user, prompt };
+  const scope = CancellationScope.current();
   let failure: ChildWorkflowFailure | undefined;
   try {
     await executeChild('job', {
@@ -49,7 +52,9 @@ export async function runAgent<Output = unknown>(
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
     });
   } catch (error) {
-    if (!(error instanceof ChildWorkflowFailure) || CancellationScope.current().consideredCancelled) throw error;
+    // This throws the cancellation, even if the job failed while it was being cancelled.
+    if (scope.consideredCancelled) await scope.cancelRequested;
+    if (!(error instanceof ChildWorkflowFailure)) throw error;
     failure = error;
   }
 
@@ -60,9 +65,20 @@ export async function runAgent<Output = unknown>(
     startToCloseTimeout: '1m',
     retry: { maximumInterval: '1m' },
   });
-  const ended = await readJobOutput({ jobId });
+  const ended = await readJobOutput({ jobId }).catch(async (error: unknown) => {
+    // A job that was restarted is no longer a child, so it is cancelled by its id. If it has ended, that fails harmlessly.
+    if (isCancellation(error))
+      await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(jobId).cancel()).catch(() => {});
+    throw error;
+  });
   // No job was made, as for an unknown agent or user. The child's failure says why.
   if (!ended)
-    throw failure ?? ApplicationFailure.nonRetryable('The job was deleted before its output was read.', 'not_found');
+    throw (
+      failure ??
+      ApplicationFailure.nonRetryable(
+        `The output of ${jobId} cannot be read: the job was deleted, or an older worker started it. It may have run.`,
+        'not_found',
+      )
+    );
   return { jobId, ...ended } as AgentResult<Output>;
 }

@@ -32,7 +32,7 @@ export async function issueCall(investigation: Investigation, state: State, comm
   const callId = newId('call');
   const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };
   const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
-  const call = await validateCall({ tools, policy, mayAskDirectly: true }, part, 0);
+  const call = await validateCall({ tools, policy, mayAskDirectly: !agent.environment }, part, 0);
   const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
   await insertCalls(sql, job, [toCallRow(call, job.id, entryId)]);
   await appendLog(sql, job, ...callEntries([call], state.cycles));

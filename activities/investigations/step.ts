@@ -40,7 +40,7 @@ export function runStep<Answer>(services: Services, work: Work<Answer>): Promise
     const lacksWorker = !job.endedAt && (await waitsForWorker(services, sql, job));
     const answer = job.endedAt ? undefined : await runIfReady(services, sql, job, work);
     const position = positionOf(await findInvestigation(sql, job.id));
-    if (lacksWorker) position.waitMs = WORKER_POLL_MS;
+    if (lacksWorker) Object.assign(position, { waitMs: WORKER_POLL_MS, lacksWorker });
     return { answer, position, place: await readProgress(sql, job), facts: await readInterventionState(sql, job) };
   });
 }

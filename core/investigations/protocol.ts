@@ -8,7 +8,7 @@ export type LoopPhase = 'reason' | 'plan' | 'execute' | 'verify' | 'adapt' | 'do
 export interface InvestigationResult extends JobResult {
   stoppedBy?: Stop;
   /** The hypotheses that verification confirmed, including those that were mended since. */
-  confirmed: string[];
+  confirmed?: string[];
 }
 
 /** A call that the investigation has decided on, and whose result it has not taken in yet. */
@@ -25,8 +25,11 @@ export interface Position {
   due?: DueCall;
   /** How long to wait before the next step. */
   waitMs?: number;
+  /** The wait is for a worker that has the playbook. */
+  lacksWorker?: true;
   stop?: Stop;
-  confirmed: string[];
+  /** Missing until the first step of a run has loaded it. */
+  confirmed?: string[];
 }
 
 /**

@@ -63,6 +63,26 @@ describe('the decision loop in Temporal', () => {
     assert.deepEqual([status, stoppedBy, confirmed], ['cancelled', 'cancelled', ['logs']]);
   });
 
+  it('says until when it waits for a retry, and counts no review as a call', async () => {
+    const adapt = [
+      { on: 'success', of: 'usage', do: 'ask_person' },
+      { on: 'blocked', do: 'retry', wait: '1h' },
+    ];
+    const lw = await investigator({ adapt });
+    lw.failOnce('checkLogs');
+    const id = await lw.investigate();
+    await lw.approve(id);
+
+    await until(async () =>
+      /^\*\*Waiting for the time to retry an action\*\*, at 2/.test(await currentDetailsOf(lw, id)),
+    );
+    await lw.client.intervene(id, { kind: 'cancel' });
+    await lw.temporal.workflow.getHandle(id).result();
+    const details = await currentDetailsOf(lw, id);
+    assert.match(details, /Calls that started: `checkLogs` × 1, `usage` × 1\./);
+    assert.doesNotMatch(details, /did not run/);
+  });
+
   it('verifies nothing while it is paused, and goes on from there', async () => {
     const [began, mayEnd] = [gate(), gate()];
     const run = async () => (began.open(), await mayEnd.opened, { logGb: 80 });

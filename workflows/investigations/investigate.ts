@@ -9,7 +9,7 @@ import { continueAsNewIfDue, finish } from '../kernel/endings.js';
 import { waitWhilePaused } from '../kernel/interventions.js';
 import { isRunStopping, waitFor, waitForQueuedSteps, whileBusy, type JobState } from '../kernel/state.js';
 import { decideAfterCall, decideAfterPlan } from './decisions.js';
-import { createLoop, describeDecision, enter, step, type Activities, type Loop } from './loop.js';
+import { awaited, createLoop, describeDecision, enter, step, type Activities, type Loop } from './loop.js';
 import { replaySingleSteps } from './single-step.js';
 
 export async function investigate(job: JobState): Promise<InvestigationResult> {
@@ -22,7 +22,7 @@ export async function investigate(job: JobState): Promise<InvestigationResult> {
   if (!job.result) await step(loop, 'Load the investigation', (steps) => steps.loadInvestigation());
 
   while (!job.result) {
-    if (loop.position.waitMs && !job.facts.ending) await wait(loop, loop.position.waitMs);
+    if (loop.wakesAt && !job.facts.ending) await wait(loop, loop.wakesAt);
     else if (loop.position.stop || job.facts.ending) await report(loop);
     else await runCycle(loop);
 
@@ -56,7 +56,7 @@ function reason(loop: Loop): Promise<Drafted<Reasoning> | undefined> {
 async function plan(loop: Loop, reasoning: Drafted<Reasoning>): Promise<void> {
   enter(loop, 'plan');
   const proposal = await step(loop, 'Plan: rank the actions', (steps) => steps.plan({ draft: reasoning.draft }));
-  if (!proposal) return;
+  if (!proposal || (await isHeldUp(loop))) return;
   const decision = decideAfterPlan(reasoning, proposal);
   const summary = `Plan: ${describeDecision(decision, proposal.choice?.action)}`;
   await step(loop, summary, (steps) => steps.recordPlan({ draft: proposal.draft, decision }));
@@ -69,7 +69,7 @@ async function execute(loop: Loop, { action, kind }: DueCall): Promise<boolean> 
   const summary =
     kind === 'review' ? `Execute: prepare the review of ${action}` : `Execute: prepare the call to ${action}`;
   const issued = await step(loop, summary, (steps) => steps.prepareCall());
-  if (job.facts.ending || loop.position.waitMs) return false;
+  if (job.facts.ending || loop.wakesAt) return false;
   if (issued && 'isBudgetSpent' in issued) {
     await askPerson(job, { kind: 'budget' });
     return false;
@@ -87,6 +87,7 @@ function verify(loop: Loop, { action, kind }: DueCall): Promise<Drafted<Finding>
 }
 
 async function adapt(loop: Loop, due: DueCall, finding: Drafted<Finding>): Promise<void> {
+  if (await isHeldUp(loop)) return;
   enter(loop, 'adapt');
   const decision = decideAfterCall(finding);
   const action = finding.kind === 'result' ? finding.action : due.action;
@@ -95,12 +96,16 @@ async function adapt(loop: Loop, due: DueCall, finding: Drafted<Finding>): Promi
   await step(loop, summary, (steps) => steps.adapt({ draft: finding.draft, decision }));
 }
 
+/** Whether a command has paused or ended the job. A decision would then not be recorded, so history should not show one. */
+async function isHeldUp({ job }: Loop): Promise<boolean> {
+  await waitForQueuedSteps(job);
+  return job.facts.paused || job.facts.ending;
+}
+
 /** Waits before a retry or a probe, or for a worker that has the playbook. */
-async function wait(loop: Loop, waitMs: number): Promise<void> {
-  const { due } = loop.position;
-  const summary = due ? `Wait before ${due.action}` : 'Wait before the next cycle';
-  await waitFor(loop.job, () => false, { until: Date.now() + waitMs, summary });
-  loop.position.waitMs = undefined;
+async function wait(loop: Loop, until: number): Promise<void> {
+  await waitFor(loop.job, () => false, { until, summary: `Wait for ${awaited(loop.position)}` });
+  loop.wakesAt = undefined;
 }
 
 async function report(loop: Loop): Promise<void> {

@@ -12,12 +12,14 @@ export interface Loop {
   phase: LoopPhase;
   /** As the last step found it in Postgres. */
   position: Position;
+  /** When the position's wait ends. */
+  wakesAt?: number;
 }
 
 export function createLoop(job: JobState): Loop {
-  const loop: Loop = { job, phase: 'reason', position: { confirmed: [] } };
+  const loop: Loop = { job, phase: 'reason', position: {} };
   const phase = () => (job.result ? 'done' : loop.phase);
-  job.loopView = { phase, details: () => describeLoop(phase(), loop.position) };
+  job.loopView = { phase, waits: () => describeWait(loop), details: () => describeLoop(phase(), loop.position) };
   return loop;
 }
 
@@ -35,6 +37,7 @@ export async function step<Answer>(
   const { answer } = await enqueueStep(loop.job, summary, activity, ({ place, position }) => {
     Object.assign(loop.job, place);
     loop.position = position;
+    loop.wakesAt = position.waitMs ? Date.now() + position.waitMs : undefined;
   });
   return answer;
 }
@@ -46,12 +49,24 @@ const ORIGINS = {
   person: 'which a person allowed',
 };
 
+export function awaited({ lacksWorker, due }: Position): string {
+  if (lacksWorker) return 'a worker that has the playbook';
+  return due ? `the time to run ${due.action}` : 'the time to retry an action';
+}
+
+function describeWait({ position, wakesAt }: Loop): string[] {
+  if (!wakesAt) return [];
+  return [
+    `**Waiting for ${awaited(position)}**${position.lacksWorker ? '' : `, at ${new Date(wakesAt).toISOString()}`}.`,
+  ];
+}
+
 function describeLoop(phase: LoopPhase, { due, stop, confirmed }: Position): string[] {
   const call = due && `${due.kind === 'review' ? 'a review of ' : ''}\`${due.action}\``;
   const origin = due?.origin ? `, ${ORIGINS[due.origin]}` : '';
   return [
     stop ? `Stopped by \`${stop}\`.` : `Phase: \`${phase}\`${call ? `, at ${call}${origin}` : ''}.`,
-    `Confirmed: ${confirmed.map((hypothesis) => `\`${hypothesis}\``).join(', ') || 'nothing'}.`,
+    ...(confirmed ? [`Confirmed: ${confirmed.map((hypothesis) => `\`${hypothesis}\``).join(', ') || 'nothing'}.`] : []),
   ];
 }
 

@@ -11,12 +11,12 @@ export function detailsOf(state: JobState): string {
   const last = state.recentOutcomes.at(-1);
   const mayCancel = !result && state.capabilities.includes('cancel');
   return [
-    unknownSignal === undefined ? [] : aboutUnknownSignal(unknownSignal),
+    unknownSignal === undefined ? [] : aboutUnknownSignal(unknownSignal, !result),
     result ? `**${result.status}**${result.code ? ` (\`${result.code}\`)` : ''}` : aboutWaits(state, signal),
     state.loopView?.details() ?? [],
     aboutCalls(state),
     consoleUrl ? `[Open the job in the Longwatch console](<${consoleUrl}>)` : [],
-    last ? `Last signal: \`${last.outcome}\`${last.code ? ` (\`${last.code}\`)` : ''}.` : [],
+    last ? `Last command: \`${last.outcome}\`${last.code ? ` (\`${last.code}\`)` : ''}.` : [],
     mayCancel ? [`To cancel the job, send \`${INTERVENE}\` with:`, signal({ kind: 'cancel', reason: '' })] : [],
   ]
     .flat()
@@ -24,12 +24,13 @@ export function detailsOf(state: JobState): string {
 }
 
 /** The sender chose the name, so it is shown without any character that Markdown could act on. */
-function aboutUnknownSignal(name: string): string {
+function aboutUnknownSignal(name: string, isLive: boolean): string {
   const shown = name.slice(0, 64).replaceAll(/[^\w .-]/g, '?');
-  return `**A signal named \`${shown}\` was ignored.** Send it again with the name \`${INTERVENE}\`.`;
+  const advice = isLive ? 'Send it again with the name' : 'The right name is';
+  return `**A signal named \`${shown}\` was ignored.** ${advice} \`${INTERVENE}\`.`;
 }
 
-function aboutWaits({ approvals, facts, cooldown }: JobState, signal: FormatSignal): string[] {
+function aboutWaits({ approvals, facts, cooldown, loopView }: JobState, signal: FormatSignal): string[] {
   const lines = approvals.flatMap((approval) => aboutApproval(approval, signal));
   if (facts.paused)
     lines.push(
@@ -40,6 +41,7 @@ function aboutWaits({ approvals, facts, cooldown }: JobState, signal: FormatSign
     lines.push(
       `**Waiting to try the model again** after \`${cooldown.code}\`, at ${new Date(cooldown.notBefore).toISOString()}.`,
     );
+  lines.push(...(loopView?.waits() ?? []));
   return lines.length > 0 ? lines : ['**Running.**'];
 }
 
@@ -50,7 +52,7 @@ function aboutCalls({ callCounts = [], result, approvals }: JobState): string[] 
     const counts = callCounts.flatMap((each) => (each[key] > 0 ? `\`${each.tool}\` × ${each[key]}` : []));
     return counts.length > 0 ? [`${label}: ${counts.join(', ')}.`] : [];
   };
-  return [...line('Calls that ran', 'started'), ...line('Calls that did not run', 'notRun')];
+  return [...line('Calls that started', 'started'), ...line('Calls that did not run', 'notRun')];
 }
 
 function aboutApproval({ id, kind, tool, expiresAt }: ApprovalRef, signal: FormatSignal): string[] {

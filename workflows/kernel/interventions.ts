@@ -14,6 +14,7 @@ import type { Outcome } from '../../core/kernel/jobs/interventions.js';
 import {
   INTERVENE,
   NUDGE,
+  RECHECK,
   type BriefOutcome,
   type Received,
   type UpdateDelivery,
@@ -101,14 +102,16 @@ async function applyUpdate(state: JobState, delivery: UpdateDelivery): Promise<O
 function noteOutcome(state: JobState, outcome: BriefOutcome): void {
   state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
   state.commands++;
+  // The sender has found the right name.
+  if (outcome.outcome === 'applied' && outcome.id !== RECHECK) state.unknownSignal = undefined;
 }
 
 function withinLimits(payload: unknown): Received {
   if (isDeeperThan(payload, LIMITS.nesting))
-    return { unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
+    return { unreadable: `the payload is nested more than ${LIMITS.nesting} levels deep.` };
   const bytes = new TextEncoder().encode(JSON.stringify(payload) ?? '').length;
   if (bytes > LIMITS.inlineSignalBytes)
-    return { unreadable: 'the signal is over 64 KiB. Send it through the Longwatch API instead.' };
+    return { unreadable: 'the payload is over 64 KiB. Send it through the Longwatch API instead.' };
   return { payload };
 }
 

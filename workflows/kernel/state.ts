@@ -20,7 +20,7 @@ export interface JobState extends JobSnapshot {
   /** As of the last time that the job parked or ended. */
   callCounts?: CallCount[];
   /** What the job's loop adds to the `status` query and to Current Details. */
-  loopView?: { phase(): string; details(): string[] };
+  loopView?: { phase(): string; waits(): string[]; details(): string[] };
   /** Rises whenever a command may have changed `facts`. The job then nudges its sub-agents. */
   commands: number;
   result?: JobResult;

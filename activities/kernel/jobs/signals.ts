@@ -1,9 +1,14 @@
 // Takes in the interventions that reach a workflow as a signal or as an Update.
 import { digest, foreignId } from '../../../core/kernel/base/ids.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
-import { RECHECK } from '../../../core/kernel/calls/approvals.js';
-import { idOf, rejected } from '../../../core/kernel/jobs/interventions.js';
-import type { BriefOutcome, Received, SignalDelivery, UpdateDelivery } from '../../../core/kernel/jobs/protocol.js';
+import { idOf, rejected, validateCommand } from '../../../core/kernel/jobs/interventions.js';
+import {
+  RECHECK,
+  type BriefOutcome,
+  type Received,
+  type SignalDelivery,
+  type UpdateDelivery,
+} from '../../../core/kernel/jobs/protocol.js';
 import {
   findIntervention,
   insertIntervention,
@@ -11,7 +16,7 @@ import {
   pendingInterventions,
   recordVerdict,
 } from '../../../store/kernel/jobs/interventions.js';
-import { readInterventionState, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { addresseeOf, readInterventionState, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { agentOf } from '../agents/lookup.js';
 import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 import { currentRun, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
@@ -64,15 +69,11 @@ async function apply(
     if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
     if (!sent.verdict) await applyIntervention(services, sql, job, sent, turn);
     const { detail, ...outcome } = outcomeOf(sent);
-    const facts = await readInterventionState(sql, job);
-    return { outcome, detail: !stored && hasPlainDetail(outcome) ? detail : undefined, facts };
+    // Other details may quote the job's content. These tell only of its target, or of a payload that is in history already.
+    const checked = validateCommand(payload, { ...addresseeOf(job), turn }, true);
+    const isPlain = !stored && detail === (unreadable ?? ('detail' in checked ? checked.detail : undefined));
+    return { outcome, detail: isPlain ? detail : undefined, facts: await readInterventionState(sql, job) };
   });
-}
-
-/** Whether the detail may go into history, because it tells only of the job's target or of a payload that is there already. */
-function hasPlainDetail({ outcome, code = '' }: BriefOutcome): boolean {
-  const codes = ['malformed', 'run_superseded', 'attempt_superseded', 'turn_superseded'];
-  return outcome === 'capability_not_supported' || codes.includes(code);
 }
 
 /** The turn under way, or the last one. The workflow does not know how far an activity with several turns has come. */

@@ -2,9 +2,8 @@
 import { userDisabled } from '../../../core/kernel/access/disabling.js';
 import { invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
-import { RECHECK } from '../../../core/kernel/calls/approvals.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
-import { INTERVENE } from '../../../core/kernel/jobs/protocol.js';
+import { INTERVENE, RECHECK } from '../../../core/kernel/jobs/protocol.js';
 import { endIfUserIsDisabled, listLiveTopJobsOf } from '../../../store/kernel/access/disabled-jobs.js';
 import { findDisabledHolder } from '../../../store/kernel/access/tokens.js';
 import { findAccount, lockRemovals, lockUser } from '../../../store/kernel/access/users.js';

@@ -122,9 +122,6 @@ export const BY_NOBODY = '(unattended)';
 /** With the status `cancelled`: the approval was withdrawn, and its `note` says why. */
 export const BY_LONGWATCH = '(longwatch)';
 
-/** The `kind` of the signal by which a worker asks a job to check its approvals against the config. */
-export const RECHECK = 'recheck_approvals';
-
 export function isWithdrawn({ status, decidedBy }: Pick<Approval, 'status' | 'decidedBy'>): boolean {
   return status === 'cancelled' && decidedBy === BY_LONGWATCH;
 }

@@ -128,7 +128,10 @@ export function validateCommand(
   const unstorable = findUnstorable(command, 'command');
   if (unstorable) return rejected('malformed', `${unstorable} is not plain JSON.`);
   if (needsTarget && (command.runId === undefined || command.attempt === undefined)) {
-    return rejected('malformed', "a signal needs runId and attempt. The workflow's current details have both.");
+    return rejected(
+      'malformed',
+      "a signal or an Update needs runId and attempt. The workflow's current details have both.",
+    );
   }
   if (job.over) return stale('finished', job.over);
   if (!job.capabilities.includes(command.kind)) {

@@ -12,6 +12,9 @@ export const DEFAULT_INSTALLATION = 'longwatch';
 /** A parent job sends this signal, with no payload, to make its sub-agent read its `InterventionState` again. */
 export const NUDGE = 'nudge';
 
+/** The `kind` of the signal by which a worker asks a job to check its approvals against the config. */
+export const RECHECK = 'recheck_approvals';
+
 /** The failure type of an activity that needs a worker with another config. */
 export const WRONG_WORKER = 'wrong_worker';
 

@@ -137,12 +137,16 @@ export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifec
   return effects;
 }
 
-/** For the tools that were called most. Invalid calls are left out, because their names are the model's own words. */
+/**
+ * For the tools that were called most. Questions and reviews run nothing, so they are left out. So are invalid calls, because
+ * their names are the model's own words.
+ */
 export async function countCalls(sql: Sql, job: JobRow): Promise<CallCount[]> {
   return sql<CallCount[]>`
     select tool::text::json as tool, (count(*) filter (where runs > 0))::int as started,
       (count(*) filter (where runs = 0 and result is not null))::int as not_run
     from longwatch.calls where job_id = ${job.id} and args_hash is not null
+      and not exists (select from longwatch.approvals a where a.call_id = calls.id and a.kind in ('question', 'review'))
     group by calls.tool::text order by count(*) desc, calls.tool::text limit ${LIMITS.toolsInTemporal}`;
 }
 

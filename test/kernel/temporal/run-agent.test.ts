@@ -15,11 +15,17 @@ async function withOwnWorker(script, agent = {}) {
   const lw = await desk(script, agent);
   const workflowsPath = fileURLToPath(new URL('own-workflows.js', import.meta.url));
   bundle ??= await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
-  const connection = await NativeConnection.connect(lw.backend.settings.connection);
   const taskQueue = uniqueName('own');
-  const worker = await Worker.create({ ...STALL_TOLERANCE, connection, taskQueue, workflowBundle: bundle });
-  const running = worker.run().finally(() => connection.close());
-  afterTest(() => (worker.shutdown(), running));
+  let stop;
+  async function startOwnWorker() {
+    const connection = await NativeConnection.connect(lw.backend.settings.connection);
+    const options = { connection, taskQueue, workflowBundle: bundle, maxCachedWorkflows: 0 };
+    const worker = await Worker.create({ ...STALL_TOLERANCE, ...options });
+    const running = worker.run().finally(() => connection.close());
+    stop = () => (worker.getState() === 'RUNNING' && worker.shutdown(), running);
+  }
+  await startOwnWorker();
+  afterTest(() => stop());
 
   const start = (type, ...args) => lw.temporal.workflow.start(type, { workflowId: uniqueName(), taskQueue, args });
   const run = (options = {}, name = 'desk') => start('caller', name, { prompt: 'Go.', taskQueue: lw.name, ...options });
@@ -30,7 +36,7 @@ async function withOwnWorker(script, agent = {}) {
     await until(() => lw.client.getJob(jobId).catch(() => undefined));
     return { handle, jobId, approval: (await lw.parked(jobId))[0] };
   }
-  return { lw, start, run, parked };
+  return { lw, start, run, parked, startOwnWorker, stopOwnWorker: () => stop() };
 }
 
 describe("runAgent, in a user's own workflow (scripted model)", () => {
@@ -63,6 +69,24 @@ describe("runAgent, in a user's own workflow (scripted model)", () => {
     assert.equal((await lw.client.getJob(cancelled.jobId)).status, 'cancelled');
     assert.equal((await lw.ended(terminated.jobId)).status, 'cancelled');
     assert.equal(pay.runs.length, 0);
+  });
+
+  it('passes on a cancel to a job whose workflow was restarted, and is no longer its child', async () => {
+    const { lw, parked, startOwnWorker, stopOwnWorker } = await withOwnWorker([call('pay'), 'Done.'], {
+      tools: { pay: spyTool().tool },
+    });
+    const { handle, jobId } = await parked();
+    // With the caller's worker away, the job is live again before the caller hears that its child has closed.
+    await stopOwnWorker();
+    await lw.temporal.workflow.getHandle(jobId).terminate();
+    await lw.ended(jobId);
+    await lw.client.retryJob(jobId);
+    await startOwnWorker();
+    await until(async () => (await handle.describe()).raw.pendingActivities[0]?.lastFailure);
+
+    await handle.cancel();
+
+    assert.equal((await lw.ended(jobId)).status, 'cancelled');
   });
 
   it('waits for an approval, and returns a job that a person cancelled or terminated', async () => {

@@ -73,13 +73,16 @@ describe('what Temporal UI shows of a job (scripted model)', () => {
     const waiting = await until(async () =>
       ((text) => text.includes('Waiting') && text)(await currentDetailsOf(lw, id)),
     );
-    assert.match(waiting, /Calls that ran: `look` × 2\./);
+    assert.match(waiting, /Calls that started: `look` × 2\./);
     assert.ok(waiting.includes(`(<https://agents.example.com/jobs/${id}>)`), waiting);
     await lw.answer(approval, 'deny', { note: 'SECRET' });
     await lw.temporal.workflow.getHandle(id).result();
 
     const ended = await currentDetailsOf(lw, id);
-    assert.match(ended, /^\*\*completed\*\*\n\nCalls that ran: `look` × 2\.\n\nCalls that did not run: `pay` × 1\./);
+    assert.match(
+      ended,
+      /^\*\*completed\*\*\n\nCalls that started: `look` × 2\.\n\nCalls that did not run: `pay` × 1\./,
+    );
     assert.doesNotMatch(waiting + ended + (await historyTextOf(lw, id)), /SECRET/);
   });
 
@@ -95,5 +98,7 @@ describe('what Temporal UI shows of a job (scripted model)', () => {
     await handle.signal('`[a](b)\n#', answer);
     assert.match(await currentDetailsOf(lw, id), /^\*\*A signal named `\?\?a\?\?b\?\?\?` was ignored/);
     assert.equal((await lw.answer(approval, 'deny')).outcome, 'applied');
+    await handle.result();
+    assert.doesNotMatch(await currentDetailsOf(lw, id), /ignored/);
   });
 });

@@ -5,7 +5,7 @@ import { historyTextOf } from '../../support/temporal-ui.js';
 
 async function parkedJob(agent = {}) {
   const pay = spyTool();
-  const lw = await desk([call('pay', { to: 'SECRET' }), 'Done.'], { tools: { pay: pay.tool }, ...agent });
+  const lw = await desk([call('pay', { to: 'SECRET', SECRET: 1 }), 'Done.'], { tools: { pay: pay.tool }, ...agent });
   const id = await lw.start();
   const [approval] = await lw.parked(id);
   const update = (payload) => lw.temporal.workflow.getHandle(id).executeUpdate('intervene', { args: [payload] });
@@ -41,6 +41,7 @@ describe('the Update `intervene` (scripted model)', () => {
       [{ ...approve, note: 'x'.repeat(70_000) }, 'rejected', /over 64 KiB/],
       [{ ...approve, attempt: 2 }, 'stale_target', /attempt 2 is superseded/],
       [{ ...target, kind: 'cancel' }, 'capability_not_supported', /does not take cancel/],
+      [{ ...approve, always: { vary: ['typo'] } }, 'rejected', /^$/],
       [{ ...approve, args: { to: 'bob' } }, 'rejected', /^$/],
     ];
 
