@@ -72,7 +72,7 @@ describe("runAgent, in a user's own workflow (scripted model)", () => {
   });
 
   it('passes on a cancel to a job whose workflow was restarted, and is no longer its child', async () => {
-    const { lw, parked, startOwnWorker, stopOwnWorker } = await withOwnWorker([call('pay'), 'Done.'], {
+    const { lw, parked, startOwnWorker, stopOwnWorker } = await withOwnWorker(() => call('pay'), {
       tools: { pay: spyTool().tool },
     });
     const { handle, jobId } = await parked();
