@@ -3,6 +3,7 @@ import { checkReply, invalidAnswerError } from '../../core/kernel/turns/answers.
 import { findFailures } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
+import { renderPrompt } from '../../core/checks/prompt.js';
 import type { Trial } from '../../core/checks/trials.js';
 import { judgeInstructions, readVerdict, recordForJudge } from '../../core/checks/judge.js';
 import { describeTool } from '../../core/kernel/agents/config-tools.js';
@@ -49,9 +50,7 @@ export async function runTrial(options: TrialOptions): Promise<Trial> {
 async function findFailureReason(state: State): Promise<string | undefined> {
   const { agent, release, given, calls, whole } = state;
   try {
-    const { prompt } = given;
-    const text = typeof prompt === 'string' ? prompt : render([release, agent.release], prompt.template, prompt.values);
-    whole.messages.push({ v: 1, role: 'user', text });
+    whole.messages.push({ v: 1, role: 'user', text: renderPrompt(given, [release, agent.release]) });
   } catch (error) {
     return `its prompt cannot be rendered: ${messageOf(error)}`;
   }
@@ -132,14 +131,16 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
 }
 
 async function askJudge(state: State, rubric: string): Promise<string | undefined> {
-  const { agent, checks, session, calls, spent, whole } = state;
+  const { agent, checks, given, session, calls, spent, whole } = state;
+  // From the config alone, or a candidate could choose the task that it is judged against.
+  const task = renderPrompt(given, [agent.release]);
   // The agent's model settings may not be valid for the judge's model.
   const definition = { ...agent.definition, modelSettings: undefined };
   const answer = await session.ask({
     agent: checks.judge ? { ...checks.judge, definition } : agent,
     instructions: judgeInstructions(rubric, checks.judgePrompt),
     tools: [],
-    transcript: asUserMessage(recordForJudge(whole, calls.revealing)),
+    transcript: asUserMessage(recordForJudge(whole, task, calls.revealing)),
     spent,
   });
   return 'fault' in answer ? `the judge gave no verdict (${answer.fault})` : readVerdict(textOf(answer.parts, 'text'));

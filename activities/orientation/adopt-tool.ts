@@ -2,9 +2,11 @@
 import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { notRunAgain } from '../../core/kernel/calls/call-state.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
 import { adoptInput, previewOfAdoption, STEERING_TOOLS } from '../../core/orientation/self-steering.js';
 import type { Database } from '../../store/kernel/base/database.js';
+import { listDeniedCalls } from '../../store/kernel/calls/calls.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { adoptOrientation, listLiveOrientation } from '../../store/orientation/orientation.js';
 import { checkAdoption, needsUser, planAdoption } from '../../store/orientation/self-steering.js';
@@ -41,10 +43,14 @@ export function adoptTool(db: Database): ReadyTool {
   return { ...prepareTool(STEERING_TOOLS.adopt, tool, STEERING_TOOLS.adopt), insists: INSISTS };
 }
 
-/** Keeps the user from being asked about an adoption that would fail, or without seeing its text. */
+/** Keeps the user from being asked about an adoption that would fail or was denied before, or without seeing its text. */
 export async function objectToAdoption({ sql, job, call }: GuardedCall): Promise<CallResult | undefined> {
+  const args = adoptInput.parse(call.args);
+  // The kernel refuses only the very same arguments, and the model can vary `operationId`.
+  const denied = (await listDeniedCalls(sql, job, call.tool)).find((each) => each.args?.revision === args.revision);
+  if (denied?.result) return notRunAgain(call, denied.result);
   try {
-    await checkAdoption(sql, job, await planAdoption(sql, job, adoptInput.parse(call.args), call.id));
+    await checkAdoption(sql, job, await planAdoption(sql, job, args, call.id));
   } catch (error) {
     if (!(error instanceof LongwatchError)) throw error;
     return { status: 'error', text: `Error: ${withCode(error)}` };

@@ -9,9 +9,9 @@ import { prefixOf } from '../mcp/names.js';
 import { modelName, splitModelName, type Env } from '../kernel/turns/models.js';
 import { findPricer, listedName, type Pricer } from '../kernel/turns/prices.js';
 import { configuredRelease } from '../releases/config.js';
-import { render } from '../releases/templates.js';
 import { caseAsJson, caseSchema, CHECK_LIMITS, type CheckCase } from './cases.js';
 import { JUDGE_PLACEHOLDERS } from './judge.js';
+import { renderPrompt } from './prompt.js';
 import { checkToolUses, type KnownTools } from './tool-uses.js';
 
 export interface CheckSettings {
@@ -88,7 +88,7 @@ export interface ReadyChecks {
   judge: { model: string | ModelObject; pricer: Pricer | undefined } | undefined;
   /** Undefined for the built-in prompt. */
   judgePrompt: string | undefined;
-  /** Changes whenever a case or a setting does. */
+  /** Changes whenever a case, a setting or the task that a judge is shown does. */
   digest: string;
   /** For one whole comparison. */
   timeoutMs: number;
@@ -111,7 +111,7 @@ export function prepareChecks(
     prepareCase(each, at, `${path}${Array.isArray(checks) ? '' : '.cases'}.${at}.`),
   );
   checkNames(ready);
-  checkTemplates(ready, agent, path);
+  const tasks = renderJudgedTemplates(ready, agent, path);
   checkToolUses(ready, toolsInConfig(agent, known.tools, path));
 
   const judgeName = judge && modelName(judge);
@@ -125,7 +125,16 @@ export function prepareChecks(
     judge: judge ? { model: judge, pricer } : undefined,
     judgePrompt,
     // `maxRepeats` counts only if it is written, so that scores from before it existed still match their checks.
-    digest: digest({ sources, repeats, maxRepeats: given.maxRepeats, maxTurns, timeout, judgeName, judgePrompt }),
+    digest: digest({
+      sources,
+      repeats,
+      maxRepeats: given.maxRepeats,
+      maxTurns,
+      timeout,
+      judgeName,
+      judgePrompt,
+      tasks,
+    }),
     timeoutMs: toMs(timeout),
   };
 }
@@ -146,19 +155,23 @@ function checkNames(ready: ReadyCase[]): void {
   }
 }
 
-function checkTemplates(ready: ReadyCase[], agent: Agent, path: string): void {
+/** Checks that every template prompt can be rendered. Returns those that a judge is shown, or undefined if there are none. */
+function renderJudgedTemplates(ready: ReadyCase[], agent: Agent, path: string): string[] | undefined {
+  const tasks: string[] = [];
   let release;
   for (const each of ready) {
-    const { prompt } = each.definition;
+    const { prompt, expect } = each.definition;
     if (typeof prompt === 'string') continue;
     release ??= configuredRelease(agent, path);
     try {
-      render([release], prompt.template, prompt.values);
+      const task = renderPrompt(each.definition, [release]);
+      if (expect.judge !== undefined) tasks.push(task);
     } catch {
       const remedy = "Name one of the agent's templates, with a value for each of its placeholders.";
       throw configError(`${each.path}prompt`, `cannot be rendered. ${remedy}`);
     }
   }
+  return tasks.length > 0 ? tasks : undefined;
 }
 
 /** An MCP server's tools are unknown until it is connected, so any name with its prefix is accepted. */

@@ -23,10 +23,13 @@ export function judgeInstructions(rubric: string, template = JUDGE_PROMPT): stri
   return fillTemplate(template, { rubric, format: VERDICT_FORMAT });
 }
 
-/** Omits instructions, reasoning and `withheld` tools' results, which would show the judge which release ran. */
-export function recordForJudge({ messages, results }: Transcript, withheld: string[]): string {
-  const lines = messages.flatMap((message): object[] => {
-    if (message.role === 'user') return [{ user: message.text }];
+/**
+ * Omits instructions, reasoning and `withheld` tools' results, which would show the judge which release ran. `task` takes
+ * the place of the first message, which that release may have worded.
+ */
+export function recordForJudge({ messages, results }: Transcript, task: string, withheld: string[]): string {
+  const lines = messages.flatMap((message, at): object[] => {
+    if (message.role === 'user') return [{ user: at === 0 ? task : message.text }];
     return message.parts.flatMap((part): object[] => {
       if (part.type !== 'call') return part.type === 'text' && part.text ? [{ agent: part.text }] : [];
       const { status, text } = results.get(part.callId) ?? {};

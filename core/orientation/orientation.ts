@@ -8,7 +8,7 @@ export const ORIENTATION_LIMITS = {
   textChars: 8000,
   sources: 20,
   sourceChars: 500,
-  /** The most revisions awaiting adoption that a user may have. Their jobs may stage the same number again. */
+  /** The most revisions awaiting adoption that a user may have. Their jobs may stage the same number again for them. */
   stagedPerUser: 100,
   /** The most revisions that one job may stage, whether or not they are adopted. */
   revisionsPerJob: 20,

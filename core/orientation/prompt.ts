@@ -1,5 +1,5 @@
 // Adds the live orientation revisions to a prompt.
-import { fillTemplate } from '../kernel/base/templates.js';
+import { fillTemplate, placeholdersIn } from '../kernel/base/templates.js';
 import type { LiveOrientation } from './orientation.js';
 
 /** By mode, the template in which a model is sent an orientation. */
@@ -20,7 +20,10 @@ const BUILT_IN_FRAMES: Required<OrientationFrames> = {
 const APPLIES_TO = { agent: 'all your work', user: 'your work for this user', job: 'this job' };
 
 function frame({ scope, mode, text, authorJob }: LiveOrientation, frames: OrientationFrames): string {
-  const framed = fillTemplate(frames[mode] ?? BUILT_IN_FRAMES[mode], {
+  const template = frames[mode] ?? BUILT_IN_FRAMES[mode];
+  // No frame may let an agent's words pass for a person's.
+  const byline = authorJob && !placeholdersIn(template).includes('author') ? 'An agent wrote this orientation.\n' : '';
+  const framed = fillTemplate(byline + template, {
     author: authorJob ? 'An agent' : 'A person',
     scope: APPLIES_TO[scope.kind],
     // Escaped so that the text cannot close its tag and open another with a wider scope.

@@ -1,4 +1,5 @@
-import { mergeSources, sourcesKept } from '../../core/kernel/access/untrusted.js';
+import { sourcesKept } from '../../core/kernel/access/kept-sources.js';
+import { mergeSources } from '../../core/kernel/access/untrusted.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { cleanText } from '../../core/kernel/base/text.js';
 import { indexOf } from '../../core/notes/search.js';
@@ -53,7 +54,7 @@ export async function planChange(sql: Sql, owner: string, change: NoteChange): P
     throw new LongwatchError('version_conflict', `${quotePath(path)} ${is}, and ${expected} was expected. ${remedy}`);
   }
   const after = text === null ? null : storable({ path, text });
-  const untrusted = after === null ? [] : mergeSources(sourcesKept(note, after), change.untrusted ?? []);
+  const untrusted = after === null ? [] : mergeSources(sourcesKept(note ? [note] : [], after), change.untrusted ?? []);
   return { before: note?.text ?? null, after, untrusted };
 }
 
@@ -86,7 +87,8 @@ export async function importNotes(tx: NotesTx, files: NoteFile[]): Promise<Impor
   const changed = files
     .map((file) => ({ path: file.path, text: storable(file), before: stored.get(keyOf(file.path)) }))
     .filter(({ text, before }) => text !== before?.text);
-  for (const { path, text, before } of changed) await addVersion(tx, path, text, sourcesKept(before, text));
+  for (const { path, text, before } of changed)
+    await addVersion(tx, path, text, sourcesKept(before ? [before] : [], text));
   if (changed.length > 0) await updateTotals(tx);
   const created = changed.filter(({ before }) => before === undefined).length;
   return { created, updated: changed.length - created, unchanged: files.length - changed.length };

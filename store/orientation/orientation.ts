@@ -1,6 +1,7 @@
 // Call the functions that write in a transaction. Each checks its input and the actor's permission, and throws before
 // it writes, so the transaction stays usable.
-import { sourcesKept } from '../../core/kernel/access/untrusted.js';
+import type { z } from 'zod';
+import { sourcesKept } from '../../core/kernel/access/kept-sources.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import {
@@ -23,8 +24,9 @@ import { json, only, type Sql } from '../kernel/base/database.js';
 import { findJob } from '../kernel/jobs/jobs.js';
 import { listSourcesOf } from '../kernel/jobs/untrusted.js';
 import { requireScope, stampOf, toStamp, type JobRef, type OrientationActor, type ScopeAccess } from './access.js';
-import { requireRoomForJob, requireRoomForPerson } from './limits.js';
-import { requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
+import { makeRoomForJob, requireRoomForPerson } from './limits.js';
+import { lock } from './lock.js';
+import { listTexts, requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
 
 /** `head` and `live` are null until a revision has been adopted. This checks no permission. */
 export async function findOrientationHead(sql: Sql, scope: OrientationScope): Promise<OrientationHead> {
@@ -46,23 +48,44 @@ export async function listLiveOrientation(sql: Sql, { id, agent, userId }: JobRe
     where h.scope_key = any(${keys}::text[]) order by array_position(${keys}::text[], h.scope_key)`;
 }
 
-/** An advisory lock, because there may be no row to lock yet. */
-async function lock(sql: Sql, what: 'author' | 'operation' | 'scope', key: string): Promise<void> {
-  await sql`select pg_advisory_xact_lock(hashtext(${`longwatch orientation ${what}`}), hashtext(${key}))`;
-}
-
 export async function stageOrientation(
   sql: Sql,
   given: NewOrientation,
   author: OrientationActor,
 ): Promise<Orientation> {
+  const draft = await checkDraft(sql, given, author);
+  await lock(sql, 'author', JSON.stringify([stampOf(author).user, !('job' in author)]));
+  await ('job' in author ? makeRoomForJob(sql, author.job, draft.scope) : requireRoomForPerson(sql, author.id));
+  return insertDraft(sql, draft, author);
+}
+
+/**
+ * For a text that a person has approved. It never waits, so the limits on staging do not apply. If this throws, roll the
+ * transaction back.
+ */
+export async function stageAndAdopt(
+  sql: Sql,
+  given: NewOrientation,
+  adoption: Omit<Adoption, 'revision'>,
+  author: OrientationActor,
+): Promise<AdoptionReceipt> {
+  const { id } = await insertDraft(sql, await checkDraft(sql, given, author), author);
+  return adoptOrientation(sql, { ...adoption, revision: id }, author);
+}
+
+type Draft = ScopeAccess & { wanted: z.output<typeof newOrientationSchema>; parent: string | null };
+
+async function checkDraft(sql: Sql, given: NewOrientation, author: OrientationActor): Promise<Draft> {
   const wanted = parseOrThrow(newOrientationSchema, given);
   const { scope, access } = await requireScope(sql, wanted.scope, author);
   if (wanted.parent) await requireAdopted(sql, scope, wanted.parent);
   const parent = wanted.parent === undefined ? (await findOrientationHead(sql, scope)).head : wanted.parent;
+  return { wanted, scope, access, parent };
+}
+
+async function insertDraft(sql: Sql, draft: Draft, author: OrientationActor): Promise<Orientation> {
+  const { wanted, scope, access, parent } = draft;
   const stamp = stampOf(author);
-  await lock(sql, 'author', JSON.stringify([stamp.user, stamp.jobId === null]));
-  await ('job' in author ? requireRoomForJob(sql, author.job, scope) : requireRoomForPerson(sql, author.id));
   const untrusted = await sourcesBehindText(sql, { scope, access }, wanted.text, author);
 
   const id = newId('ori');
@@ -85,7 +108,7 @@ async function requireAdopted(sql: Sql, scope: OrientationScope, id: string): Pr
   throw new LongwatchError('unknown_orientation', message);
 }
 
-/** The sources of untrusted content behind a new text: what its job has read, or what a person kept of the live text. */
+/** The sources of untrusted content behind a new text: what its job has read, or what a person kept of the scope's texts. */
 async function sourcesBehindText(
   sql: Sql,
   { scope, access }: ScopeAccess,
@@ -97,12 +120,8 @@ async function sourcesBehindText(
     // Everyone sees the sources of a whole agent's orientation, and those of a user's job are private.
     return scope.kind === 'agent' && read.length > 0 ? [`a job of ${scope.agent}`] : read;
   }
-  // A guest may not read the live text, so they cannot have edited it.
-  if (access === 'guest') return [];
-  const [live] = await sql<Pick<Orientation, 'text' | 'untrusted'>[]>`
-    select o.text, o.untrusted from longwatch.orientation_heads h join longwatch.orientations o on o.id = h.live_id
-    where h.scope_key = ${scopeKey(scope)}`;
-  return sourcesKept(live, text);
+  // Only what they may read is compared, or the mark would tell them what the other texts say.
+  return sourcesKept(await listTexts(sql, scope, { user: author.id, access }), text);
 }
 
 /** Deletes a revision that was never adopted. */

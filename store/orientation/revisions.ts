@@ -1,4 +1,5 @@
 // Reads orientation revisions, and hides what the reader may not see.
+import type { StoredText } from '../../core/kernel/access/kept-sources.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import type {
@@ -77,6 +78,13 @@ function show(row: RevisionRow, reader: Reader): Orientation {
             actor: stamp(row.actorUser, row.actorJob),
           },
   };
+}
+
+/** The scope's marked or adopted texts that the reader may read. Nobody has vouched for an unmarked draft. */
+export function listTexts(sql: Sql, scope: OrientationScope, reader: Reader): Promise<StoredText[]> {
+  return sql<StoredText[]>`
+    select text, untrusted from (${readableBy(sql, reader)} and o.scope_key = ${scopeKey(scope)}) readable
+    where untrusted <> '{}' or revision_id is not null order by seq`;
 }
 
 type RevisionAccess = { revision: Orientation; access: Access };

@@ -35,7 +35,7 @@ export interface AdoptionPlan {
 export async function planAdoption(sql: Sql, job: JobRef, args: Adopting, callId: string): Promise<AdoptionPlan> {
   const own = await sql`select from longwatch.orientations where id = ${args.revision} and author_job = ${job.id}`;
   if (own.length === 0) {
-    const message = `this job did not stage ${args.revision}, or a person has discarded it. Adopt only what this job has staged.`;
+    const message = `this job did not stage ${args.revision}, or it has been discarded. Adopt only what this job has staged.`;
     throw new LongwatchError('unknown_orientation', message);
   }
   const { revision } = await requireRevision(sql, args.revision, { job });

@@ -133,6 +133,24 @@ describe('a trial, with a scripted model', () => {
     assert.deepEqual([lines.length, lines[2]], [3, { agent: script[1] }]);
   });
 
+  it("shows the judge the config's wording of a template prompt, whichever release ran", async () => {
+    const tasks = [];
+    const judge = scriptedModel(({ messages }) => (tasks.push(messages[0].text.split('\n')[0]), '{"pass": true}'));
+    const prompt = { template: 'ask', values: { who: 'Ada' } };
+    const checks = { cases: [{ name: 'it', prompt, expect: { judge: 'It does as asked.' } }], repeats: 1, judge };
+    const asking = (ask) => agentWith(checks, ['Done.'], { templates: { ask } });
+    const { agent, requests } = asking('Refund {{who}}');
+    const [current, candidate] = ['Greet {{who}}', 'Say done'].map((ask) =>
+      releaseOf('Help.', { 'templates/ask.md': ask }),
+    );
+
+    await compare(agent, { current, candidate });
+
+    assert.deepEqual(new Set(requests.map(({ messages }) => messages[0].text)), new Set(['Greet Ada', 'Say done']));
+    assert.deepEqual(tasks, Array(requests.length).fill('{"user":"Refund Ada"}'));
+    assert.notEqual(asking('Bill {{who}}').agent.checks.digest, agent.checks.digest);
+  });
+
   it('takes only a clear verdict for a pass', async () => {
     for (const verdict of ['PASS', '{"pass": "true"}', '', '{"pass": false, "reason": "rude"}']) {
       const { why } = await tryCase(

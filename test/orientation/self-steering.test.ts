@@ -9,7 +9,7 @@ import { strictProvider, wireCall } from '../kernel/models/strict-provider.js';
 import { MODELS } from '../kernel/models/wire.js';
 import { call, installation, recordingModel, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
-import { delegate, READ, SEND, together } from '../untrusted/helpers.js';
+import { delegate, READ, together } from '../untrusted/helpers.js';
 import { adoptionOf, orient } from './helpers.js';
 import { adopt, CURRENT, PAY, selfSteering, stage, steering } from './steering-helpers.js';
 
@@ -131,6 +131,62 @@ describe('self-steering (scripted model)', () => {
     assert.match(lw.told(), /An agent wrote this orientation for your work for this user[^]*LAST/);
     await (await lw.member()).run();
     assert.equal(lw.told(), 'Help.');
+  });
+
+  it('does not ask again about a revision that was denied, whatever the other arguments', async () => {
+    const { user } = await selfSteering();
+    const id = await user.start(
+      stage('user', 'NO'),
+      adopt(),
+      adopt({ operationId: 'again' }),
+      adopt({ expectedParent: null }),
+    );
+
+    await user.answer(await user.asked(id), 'deny');
+    await user.ended(id);
+
+    const [, denial, ...later] = await user.results(id);
+    assert.match(denial, /a person denied/);
+    assert.deepEqual(later, [denial, denial]);
+    assert.equal((await user.listApprovals({ job: id })).items.length, 1);
+  });
+
+  it("drops ended jobs' oldest drafts to make room, and never holds back a text that is adopted with a case", async () => {
+    const lw = await selfSteering({ maintenance: { frontier: true } });
+    const { user, agent } = lw;
+    const scope = { kind: 'user', agent };
+    const fill = async (id, count) => {
+      const job = { id, agent, userId: user.id };
+      for (let at = 0; at < count; at++)
+        await lw.db.begin((sql) => stageOrientation(sql, { scope, text: 'x' }, { job }));
+    };
+    const stored = async () =>
+      (await lw.db`select id from longwatch.orientations where author_user = ${user.id}`).length;
+    const mine = await user.stageOrientation({ scope, text: 'Mine.' });
+    const ended = await user.run(call('report_discrepancy', { summary: 'Odd.' }), stage('user', 'OLD'));
+    const [, old] = await user.results(ended.id);
+    const [{ id: caseId }] = (await user.listCases()).items;
+    const selection = { case: caseId, reason: 'Now.', text: 'Look.', expectedParent: null };
+    const unfinished = [await user.start(call('select_with_orientation', selection))];
+    while (unfinished.length < 5) unfinished.push(await user.start(PAY));
+
+    for (const id of unfinished) await fill(id, 20);
+
+    await assert.rejects(user.getOrientation(old.revision), { code: 'unknown_orientation' });
+    assert.match(
+      (await user.results((await user.run(stage('user', 'NEW'))).id))[0],
+      /limit_reached: .* unfinished jobs/,
+    );
+
+    await user.answer(await user.asked(unfinished[0]), 'approve');
+    await user.ended(unfinished[0]);
+    assert.match(lw.told(), /Look\./);
+
+    assert.equal((await user.results((await user.run(stage('user', 'NEW'))).id))[0].status, 'staged');
+    // The jobs' drafts, the adopted text and the user's own draft.
+    assert.equal(await stored(), 100 + 2);
+    assert.equal((await user.getOrientation(mine.id)).text, 'Mine.');
+    for (const id of unfinished.slice(1)) await user.answer(await user.asked(id), 'deny');
   });
 
   it('does not adopt over a text that the user set while it waited, nor ask about one that is out of date', async () => {
@@ -300,69 +356,5 @@ describe('self-steering (scripted model)', () => {
       ({ body }) => body.messages.flatMap(({ content }) => content).filter(({ type }) => type === 'thinking').length,
     );
     assert.deepEqual(kept, [0, 1, 2, 3, 0, 1]);
-  });
-});
-
-describe('the mark of untrusted content on an orientation (scripted model)', () => {
-  const THROUGH = ['read_email (through an orientation)'];
-
-  it("marks the user's later jobs before their first call, until a person replaces every line", async () => {
-    const steer = { tool: 'orientation_*', afterUntrusted: true, action: 'allow' };
-    const lw = await selfSteering({ guardUntrusted: true }, { groups: { default: [steer] } });
-    const { user, agent } = lw;
-    const scope = { kind: 'user', agent };
-    const id = await user.start(READ, stage('job', 'Own.'), adopt(), stage('user', 'One.\nTwo.'), adopt());
-    const approval = await user.asked(id);
-    assert.deepEqual([approval.untrusted, approval.preview.text.endsWith('Two.')], [['read_email'], true]);
-    await user.answer(approval, 'approve');
-    assert.deepEqual((await user.ended(id)).untrusted, ['read_email']);
-
-    const held = await user.asked(await user.start(SEND));
-    assert.deepEqual([held.tool, held.untrusted, lw.send.runs], ['send', THROUGH, []]);
-    await orient(user, scope, 'One.\nThree.');
-    assert.deepEqual((await user.run()).untrusted, THROUGH);
-    await orient(user, scope, 'Four.');
-    assert.deepEqual([(await user.run(SEND)).untrusted, lw.send.runs.length], [[], 1]);
-  });
-
-  it('stays on a text that a person adopts, marks running jobs, and names no private source to others', async () => {
-    const lw = await selfSteering();
-    const { user, admin, agent } = lw;
-    const other = await lw.member();
-    const running = await other.start(PAY, stage('user', 'Passed on.'));
-    const payment = await other.asked(running);
-    const [, mine, offer] = await user.results((await user.run(READ, stage('user', 'A'), stage('agent', 'B'))).id);
-    assert.deepEqual((await user.run(CURRENT)).untrusted, []);
-
-    await user.adoptOrientation(adoptionOf(await user.getOrientation(mine.revision)));
-    assert.deepEqual((await user.run()).untrusted, THROUGH);
-    await admin.adoptOrientation(adoptionOf(await admin.getOrientation(offer.revision)));
-    await other.answer(payment, 'approve');
-
-    const shared = [`a job of ${agent} (through an orientation)`];
-    assert.deepEqual((await other.ended(running)).untrusted, shared);
-    assert.deepEqual((await other.listOrientations({ kind: 'user', agent })).items[0].untrusted, shared);
-  });
-
-  it('is on a text that the agent adopts with a case, too', async () => {
-    const { user } = await selfSteering({ selfSteering: false, maintenance: { frontier: true } });
-    await user.run(call('report_discrepancy', { summary: 'Odd.' }));
-    const [{ id }] = (await user.listCases()).items;
-    const selection = { case: id, reason: 'Now.', text: 'Look.', expectedParent: null };
-
-    const job = await user.start(READ, call('select_with_orientation', selection));
-    await user.answer(await user.asked(job), 'approve');
-    await user.ended(job);
-
-    assert.deepEqual((await user.run()).untrusted, THROUGH);
-  });
-
-  it('holds back even its own scope under the guard', async () => {
-    const { user } = await selfSteering({ guardUntrusted: true });
-    const id = await user.start(stage('job', 'OWN'), READ, adopt());
-    assert.match(
-      (await user.asked(id)).reason,
-      /orientation_adopt needs approval, because this job has read untrusted/,
-    );
   });
 });

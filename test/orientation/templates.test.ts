@@ -57,6 +57,12 @@ describe("the templates of Longwatch's own prompts", () => {
     );
   });
 
+  it('say once that an agent wrote a text, whether or not the frame names its author', () => {
+    const byAgent = [{ ...live('form', 'Hurry.')[0], authorJob: 'job_1' }];
+    for (const form of [undefined, '{{text}}', '{{ author }}: {{text}}'])
+      assert.equal(frame('', byAgent, { form }).instructions.match(/An agent/g)?.length, 1);
+  });
+
   it('are refused, by their path, for an unknown or a missing placeholder', () => {
     for (const [desk, fixer, message] of [
       [{ orientationFrames: { form: 'No text.' } }, {}, /desk\.orientationFrames\.form: must have \{\{text\}\}/],

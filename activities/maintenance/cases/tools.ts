@@ -26,7 +26,7 @@ import { isTransient, type Database, type Sql } from '../../../store/kernel/base
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { markUntrustedById } from '../../../store/kernel/jobs/untrusted.js';
-import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
+import { findOrientationHead, stageAndAdopt } from '../../../store/orientation/orientation.js';
 import type { BaseServices } from '../../kernel/base/services.js';
 
 const LISTED = 20;
@@ -155,8 +155,8 @@ function orientTool(db: Database): ReadyTool {
       forJob(db, jobId, (job) =>
         decideAs(db, job, { decision: 'select', ...selection, id }, async (sql) => {
           const scope = { kind: 'user', agent: job.agent } as const;
-          const staged = await stageOrientation(sql, { scope, text, mode, sources: [selection.case] }, { job });
-          return adoptOrientation(sql, { revision: staged.id, expectedParent, operationId: id }, { job });
+          const revision = { scope, text, mode, sources: [selection.case] };
+          return stageAndAdopt(sql, revision, { expectedParent, operationId: id }, { job });
         }),
       ),
   });

@@ -24,18 +24,3 @@ export function hasAllSources(known: string[], added: string[]): boolean {
 export function readThrough(store: string, sources: string[]): string[] {
   return sources.map((source) => `${source.replace(/ \(through [^()]*\)$/, '')} (through ${store})`);
 }
-
-/**
- * The sources that a stored text, such as a note, keeps when `text` replaces it. It keeps them while any of its lines is
- * left, because someone who corrects one line has not vouched for the others.
- */
-export function sourcesKept(old: { text: string; untrusted: string[] } | undefined, text: string): string[] {
-  if (!old?.untrusted.length) return [];
-  const newLines = new Set(linesOf(text));
-  const isExtended = text.includes(old.text.trim());
-  return isExtended || linesOf(old.text).some((line) => newLines.has(line)) ? old.untrusted : [];
-}
-
-function linesOf(text: string): string[] {
-  return text.split(/[\r\n]+/).flatMap((line) => line.trim() || []);
-}
