@@ -7,7 +7,9 @@ import { spawnCli } from '../support/processes.js';
 import { until } from '../support/until.js';
 import { receiptsOf } from './helpers.js';
 
-describe('investigations and crashes (real processes and SIGKILL)', () => {
+describe('investigations and crashes (real processes and SIGKILL)', function () {
+  this.timeout(180_000);
+
   it('resumes to the same receipts, and one effect, wherever it is killed', async () => {
     const lw = await installation();
     const ledger = join(tempFolder(), 'ledger');

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { prepareConfig } from '../../../core/features.js';
+import { listUnanswerable } from '../../../store/notifications/unanswerable-approvals.js';
 import { fullDisk } from '../../investigations/disk.js';
 import { uniqueName } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
@@ -59,17 +60,19 @@ describe('an approval that nobody can answer (scripted model)', () => {
 
   it('is reported once, when the last who could answer loses the role or is deleted', async () => {
     const roles = [uniqueName('a'), uniqueName('b')];
-    const { ann, reportsOf, person, client } = await office(roles);
+    const { ann, reportsOf, person, client, db, name } = await office(roles);
     const bob = await person(roles[1]);
     const first = await ann.parked(await ann.start(pay(1)));
     assert.deepEqual(await reportsOf(first), []);
     await client.updateUser(bob.id, { role: 'member' });
     await until(async () => (await reportsOf(first))[0]);
+    assert.equal((await listUnanswerable(db, name, 10)).length, 0, 'it is not due for a second report');
+    assert.equal((await reportsOf(first)).length, 1);
 
     const cat = await person(roles[0]);
     const second = await ann.parked(await ann.start(pay(2)));
     await client.deleteUser(cat.id);
     await until(async () => (await reportsOf(second))[0]);
-    assert.equal((await reportsOf(first)).length, 1);
+    assert.equal((await reportsOf(second)).length, 1);
   });
 });
