@@ -1,7 +1,8 @@
 import { findAgentOutline } from '../../core/kernel/agents/live-configs.js';
 import { notRunAgain } from '../../core/kernel/calls/call-state.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
-import { resolvePinned, settingsOf } from '../../core/settings/resolve.js';
+import { resolvePinned } from '../../core/settings/pins.js';
+import { settingsOf } from '../../core/settings/resolve.js';
 import { findPin } from '../../store/settings/jobs.js';
 import { HandOver, isOutdated } from '../kernel/agents/hand-over.js';
 import type { BaseServices, Feature, GuardedCall, Services } from '../kernel/base/services.js';
@@ -28,27 +29,28 @@ export function settingsFeature({ config }: BaseServices): Feature {
 async function objectToCall(services: Services, guarded: GuardedCall): Promise<CallResult | undefined> {
   const { sql, job, agent, call } = guarded;
   const settings = settingsOf(agent);
-  if (!settings) return undefined;
-  const refusal = call.approvedHash === null ? undefined : await objectIfPinIsRefused(guarded);
-  if (!(await isOutdated(services, sql, job))) return refusal;
+  const refusal = call.approvedHash === null ? undefined : await objectIfValuesChanged(guarded);
+  if (!(settings || refusal) || !(await isOutdated(services, sql, job))) return refusal;
+  if (refusal || !settings) throw new HandOver();
   const { problems } = await loadPresent(sql, settings, job);
-  if (refusal || Object.keys({ ...problems.everyone, ...problems.mine }).length > 0) throw new HandOver();
+  if (Object.keys({ ...problems.everyone, ...problems.mine }).length > 0) throw new HandOver();
   return undefined;
 }
 
 async function objectToApproval({ liveConfigs }: Services, guarded: GuardedCall) {
-  const result = await objectIfPinIsRefused(guarded);
+  const result = await objectIfValuesChanged(guarded);
   if (!result) return undefined;
   const newest = (await liveConfigs.read(guarded.sql)).find((config) => findAgentOutline(config, guarded.job.agent));
   return newest?.isOwn ? { result } : undefined;
 }
 
-/** After a deploy that refuses a value which the call was asked with, it would run with another than its approver saw. */
-async function objectIfPinIsRefused({ sql, job, agent, call }: GuardedCall): Promise<CallResult | undefined> {
+/** A call must not run with other values than its approver saw. A setting that was added since then does not count. */
+async function objectIfValuesChanged({ sql, job, agent, call }: GuardedCall): Promise<CallResult | undefined> {
+  const pin = await findPin(sql, job.id, call.id);
+  if (!pin) return undefined;
   const settings = settingsOf(agent);
-  const pin = settings && job.kind === 'job' && (await findPin(sql, job.id, call.id));
-  const names = pin ? Object.keys(resolvePinned(settings, pin).problems.everyone) : [];
+  const names = settings ? resolvePinned(settings, pin).changed : Object.keys(pin.digests);
   if (names.length === 0) return undefined;
-  const why = `a deploy no longer accepts the value that the setting ${names.join(' and ')} had when approval was asked for.`;
+  const why = `the setting ${names.join(' and ')} no longer has the value that it had when approval was asked for.`;
   return notRunAgain(call, notRun('skipped', `${why} Call it again if it is still needed.`));
 }

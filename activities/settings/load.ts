@@ -2,15 +2,9 @@
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { SettingValues } from '../../core/kernel/agents/contexts.js';
 import { whoseSchema } from '../../core/settings/contracts.js';
-import {
-  pinOf,
-  resolvePinned,
-  resolveSettings,
-  settingsOf,
-  type AgentSettings,
-  type Resolved,
-} from '../../core/settings/resolve.js';
-import { noticeText } from '../../core/settings/status.js';
+import { pinOf, resolvePinned } from '../../core/settings/pins.js';
+import { resolveSettings, settingsOf, type AgentSettings, type Resolved } from '../../core/settings/resolve.js';
+import { noticeText, problemsOf } from '../../core/settings/status.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { findPin, logNoticeOnce, savePin } from '../../store/settings/jobs.js';
@@ -29,7 +23,11 @@ export async function loadSettingsOf(
 }
 
 export async function loadPresent(sql: Sql, settings: AgentSettings, { agent, userId }: JobRow): Promise<Resolved> {
-  return resolveSettings(settings, storedFor(await listValues(sql, [agent], [userId]), userId));
+  const rows = await listValues(sql, [agent], [userId]);
+  const resolved = resolveSettings(settings, storedFor(rows, userId));
+  for (const row of rows)
+    if (row.isStuck) resolved.problems[row.userId === null ? 'everyone' : 'mine'] = problemsOf(row);
+  return resolved;
 }
 
 /**
@@ -44,22 +42,22 @@ export async function loadJobSettings(
 ): Promise<SettingValues> {
   const settings = settingsOf(agent);
   if (!settings) return {};
-  const holder = job.kind === 'investigation' ? job.id : callId;
-  let pin = holder === undefined ? undefined : await findPin(sql, job.id, holder);
-  if (!pin) {
-    const present = await loadPresent(sql, settings, job);
+  const present = async () => {
+    const resolved = await loadPresent(sql, settings, job);
     for (const whose of whoseSchema.options)
-      for (const [name, problem] of Object.entries(present.problems[whose]))
+      for (const [name, problem] of Object.entries(resolved.problems[whose]))
         await logNoticeOnce(sql, job.id, noticeText(name, whose, problem));
-    if (holder === undefined) return present.values;
-    pin = await savePin(sql, job.id, holder, pinOf(settings, present));
-  }
-  const pinned = resolvePinned(settings, pin);
-  for (const [name, problem] of Object.entries(pinned.problems.everyone))
-    await logNoticeOnce(
-      sql,
-      job.id,
-      `A deploy refuses the value that ${name} had, so its default is used: ${problem}.`,
-    );
-  return pinned.values;
+    return resolved;
+  };
+  const pinned = async (holder: string, load: () => Promise<Resolved>) => {
+    const pin =
+      (await findPin(sql, job.id, holder)) ?? (await savePin(sql, job.id, holder, pinOf(settings, await load())));
+    const resolved = resolvePinned(settings, pin);
+    for (const name of resolved.changed)
+      await logNoticeOnce(sql, job.id, `After a deploy, the setting ${name} cannot keep the value that it had.`);
+    return resolved;
+  };
+  // An investigation's call has a pin of its own too, since a deploy may have changed the values before it was made.
+  const ofJob = job.kind === 'investigation' ? () => pinned(job.id, present) : present;
+  return (await (callId === undefined ? ofJob() : pinned(callId, ofJob))).values;
 }

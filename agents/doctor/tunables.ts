@@ -2,7 +2,10 @@
 import { z } from 'zod';
 import { duration, toMs, type Duration } from '../../core/kernel/base/durations.js';
 
-const time = (usual: Duration, min = '1ms', max = '365d') => duration(min, max).default(usual);
+const UNITS = 'ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|y|yrs?|years?';
+/** A refinement is not published, so the pattern is what the API checks while no worker runs. */
+const span = (min = '1ms', max = '365d') => duration(min, max).meta({ pattern: `^([0-9]*[.])?[0-9]+ *(${UNITS})$` });
+const time = (usual: Duration, min?: Duration, max?: Duration) => span(min, max).default(usual);
 const count = (usual: number) => z.int({ error: 'must be a whole number from 1' }).min(1).default(usual);
 const share = (usual: number) => z.number({ error: 'must be above 0 and at most 1' }).gt(0).max(1).default(usual);
 
@@ -10,7 +13,7 @@ export const THRESHOLDS = {
   lockWait: time('5s').describe('A session that has waited this long for a lock counts as blocked'),
   lockWaiters: count(1).describe('This many blocked sessions behind one blocker are a pile-up'),
   idleTransaction: time('5m').describe('A session is reported once it has been idle in a transaction for this long'),
-  longTransaction: duration('1ms', '365d')
+  longTransaction: span()
     .optional()
     .describe('A busy transaction is reported once it is this old. If not set, the limit for an idle one applies'),
   runawayQuery: time('5m').describe('A query is reported once it has run for this long'),

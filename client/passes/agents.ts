@@ -25,7 +25,7 @@ import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
 import { readPage } from '../kernel/base/lookups.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
-import { checkPatch, storePatch } from '../settings/changes.js';
+import { changeSettings } from '../settings/changes.js';
 import { syncSchedule } from './schedules.js';
 import { passUserOf, statusesOf } from './statuses.js';
 import { transact } from '../../store/kernel/base/transactions.js';
@@ -61,25 +61,26 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
   const { enabled, schedule, group, settings: values } = parseOrThrow(agentChangesSchema, body);
   const found = await requireAgent(caller, id);
   if (group) await requireGroup(caller, found, group);
-  const patch = values === undefined ? undefined : await checkPatch(caller, found, 'everyone', values);
 
-  const changed = await transact(backend.db, async (sql) => {
-    const agent = (await store.findAgent(sql, id, { lock: true })) ?? found;
-    if (patch) await storePatch(sql, patch);
-    // Declared settings are no concern of the agent's Schedule.
-    if (patch && [enabled, schedule, group].every((each) => each === undefined)) return undefined;
-    const settings = {
-      ...agent.settings,
-      ...(schedule !== undefined && { schedule }),
-      ...(group !== undefined && { group }),
-    };
-    await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
-    if (enabled === false) requirePasses(agent);
-    if (schedule === undefined) return agent;
-    await refreshZones(sql, [agent]);
-    await states.rescheduleAgent(sql, agent);
-    return store.requireAgent(sql, id);
-  });
+  const changed = await changeSettings(caller, { agent: found, whose: 'everyone', given: values }, (storeSettings) =>
+    transact(backend.db, async (sql) => {
+      const agent = (await store.findAgent(sql, id, { lock: true })) ?? found;
+      await storeSettings(sql);
+      // Declared settings are no concern of the agent's Schedule.
+      if (values !== undefined && [enabled, schedule, group].every((each) => each === undefined)) return undefined;
+      const settings = {
+        ...agent.settings,
+        ...(schedule !== undefined && { schedule }),
+        ...(group !== undefined && { group }),
+      };
+      await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
+      if (enabled === false) requirePasses(agent);
+      if (schedule === undefined) return agent;
+      await refreshZones(sql, [agent]);
+      await states.rescheduleAgent(sql, agent);
+      return store.requireAgent(sql, id);
+    }),
+  );
   if (changed) await syncSchedule(backend, changed).catch(ignoreTemporalDown);
   return getAgent(caller, id);
 }
@@ -110,22 +111,23 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
     throw invalidRequest(`${id} runs once for everyone, so it has no settings of your own.`);
   if (intervalMs(given.schedule) < Math.min(intervalMs(agent.info.schedule), 60_000))
     throw invalidRequest("schedule.every: your own interval must be a minute or more, such as '15m'.");
-  const patch = given.settings === undefined ? undefined : await checkPatch(caller, agent, 'mine', given.settings);
 
-  await transact(
-    backend.db,
-    async (sql) => {
-      // These come first, because an agent is locked before its pass states.
-      if (patch) await storePatch(sql, patch);
-      if (!isAboutPasses) return;
-      if (given.enabled !== false && !given.schedule) await addZoneOf(sql, [agent], user);
-      const before = await states.lockPassState(sql, id, user.id);
-      const { enabled = before.enabled, schedule = before.schedule } = given;
-      if (enabled === before.enabled && given.schedule === undefined) return;
-      await states.setOverride(sql, agent, user, { enabled, schedule });
-      if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
-    },
-    'isolation level read committed',
+  await changeSettings(caller, { agent, whose: 'mine', given: given.settings }, (storeSettings) =>
+    transact(
+      backend.db,
+      async (sql) => {
+        // These come first, because an agent is locked before its pass states.
+        await storeSettings(sql);
+        if (!isAboutPasses) return;
+        if (given.enabled !== false && !given.schedule) await addZoneOf(sql, [agent], user);
+        const before = await states.lockPassState(sql, id, user.id);
+        const { enabled = before.enabled, schedule = before.schedule } = given;
+        if (enabled === before.enabled && given.schedule === undefined) return;
+        await states.setOverride(sql, agent, user, { enabled, schedule });
+        if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
+      },
+      'isolation level read committed',
+    ),
   );
   return getAgent(caller, id);
 }

@@ -1,67 +1,101 @@
-// The settings' part of changing an agent: `checkPatch` before the transaction, and `storePatch` inside it.
+// The settings' part of changing an agent. Values are checked before the transaction, since that may wait for a worker.
 import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import { asStored, findUnstorable, type JsonObject } from '../../core/kernel/base/json.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { checkSize } from '../../core/kernel/base/validation.js';
-import type { SettingsPatch, StoredValues, Whose } from '../../core/settings/contracts.js';
-import { checkAgainstJsonSchemas } from '../../core/settings/declared.js';
+import type { Problems, SettingsPatch, Whose } from '../../core/settings/contracts.js';
+import { checkAgainstJsonSchemas, findUnknownKeys } from '../../core/settings/declared.js';
 import { applyPatch, differences, valuesSetBy, type Patch } from '../../core/settings/patches.js';
+import { checkInTime } from '../../core/settings/time-limit.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
-import { listWorkers } from '../../store/kernel/agents/workers.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { recordChanges } from '../../store/settings/history.js';
-import { deleteProposal, findAnswer, insertProposal } from '../../store/settings/proposals.js';
 import { listValues, saveValues, storedFor } from '../../store/settings/values.js';
 import type { Caller } from '../kernel/base/backend.js';
+import { askWorker } from './worker-checks.js';
 
-/** Two of a worker's rounds, since NOTIFY may not reach it, and time to answer. */
-const WORKER_ANSWER_MS = 5000;
+/** Each time that a change is checked again, another change to the same values has succeeded. */
+const MAX_CHECKS = 25;
 
-export interface CheckedPatch {
+interface CheckedPatch {
   agent: string;
   /** Null for everyone. */
   userId: string | null;
   changedBy: string;
   patch: Patch;
+  /** All the values that a worker checked together. Missing if no worker did. */
+  together?: JsonObject;
 }
 
-/** Throws unless the caller's new values fit. It may wait for a worker, so call it outside any transaction. */
-export async function checkPatch(
+/** Rolls the transaction back, because the values that the patch was checked with have changed. */
+class CheckOutdated extends Error {}
+
+/** Checks the caller's new values, if any, and calls `commit`. That must call `storeSettings` in a transaction, and may be called again. */
+export async function changeSettings<T>(
   caller: Caller,
-  agent: AgentRow,
-  whose: Whose,
-  given: SettingsPatch,
-): Promise<CheckedPatch> {
+  { agent, whose, given }: { agent: AgentRow; whose: Whose; given: SettingsPatch | undefined },
+  commit: (storeSettings: (sql: Sql) => Promise<void>) => Promise<T>,
+): Promise<T> {
+  if (given === undefined) return commit(() => Promise.resolve());
+  for (let checks = 0; checks < MAX_CHECKS; checks++) {
+    const checked = await checkPatch(caller, agent, whose, asPatch(given));
+    try {
+      return await commit((sql) => storePatch(sql, checked));
+    } catch (error) {
+      if (!(error instanceof CheckOutdated)) throw error;
+    }
+  }
+  throw new LongwatchError(
+    'rate_limited',
+    'settings: other requests keep changing them. Nothing was changed. Try again.',
+  );
+}
+
+/** Throws unless the caller's new values fit. */
+async function checkPatch(caller: Caller, agent: AgentRow, whose: Whose, patch: Patch): Promise<CheckedPatch> {
   const userId = whose === 'mine' ? caller.user.id : null;
-  const patch = asPatch(given);
   const rows = await listValues(caller.backend.db, [agent.id], [caller.user.id]);
-  const stored = storedFor(rows, userId);
-  refuseOtherNames(agent, whose, patch, stored[whose]);
+  const { values: stored = {}, problems: known = {} } = rows.find((row) => row.userId === userId) ?? {};
+  refuseOtherNames(agent, whose, patch, stored);
 
   const checked = { agent: agent.id, userId, changedBy: caller.user.id, patch };
   const values = valuesSetBy(patch);
   // A reset is always possible, so that nobody is stuck with a value.
   if (Object.keys(values).length === 0) return checked;
-  const proposed = { ...stored, [whose]: withinLimit(applyPatch(stored[whose], patch)) };
-  const answer = await askWorker(caller, agent, proposed);
-  const found = answer?.[whose] ?? checkAgainstJsonSchemas(agent.info.declaredSettings ?? [], values);
+  const together = withinLimit(applyPatch(stored, patch));
+  const declared = agent.info.declaredSettings ?? [];
+  const answer = await askWorker(caller, agent, { ...storedFor(rows, userId), [whose]: together });
+  const found: Problems | undefined = checkInTime(() => ({
+    ...findUnknownKeys(declared, values),
+    ...(answer?.[whose] ?? checkAgainstJsonSchemas(declared, values)),
+  }));
+  if (!found) throw invalidRequest('settings: checking the values took too long. Nothing was changed. Try others.');
   // A stored value that did not fit before must not block a change to another.
-  const known = rows.find((row) => row.userId === userId)?.problems ?? {};
   const isNew = (name: string) => Object.hasOwn(values, name) || (!Object.hasOwn(known, name) && declares(agent, name));
   refuse(Object.entries(found).filter(([name]) => isNew(name)));
-  return checked;
+  return answer ? { ...checked, together } : checked;
 }
 
 /** Applies the patch to the values as they are under the agent's lock, so that a change to another field is not lost. */
-export async function storePatch(sql: Sql, { agent, userId, changedBy, patch }: CheckedPatch): Promise<void> {
+async function storePatch(sql: Sql, { agent, userId, changedBy, patch, together }: CheckedPatch): Promise<void> {
   await findAgent(sql, agent, { lock: true });
   const before = (await listValues(sql, [agent], [changedBy])).find((row) => row.userId === userId);
   const values = withinLimit(applyPatch(before?.values ?? {}, patch));
+  if (together && differences(together, values).length > 0) throw new CheckOutdated();
   const changes = differences(before?.values ?? {}, values);
-  if (changes.length === 0) return;
-  const problems = Object.entries(before?.problems ?? {}).filter(([name]) => patch && !Object.hasOwn(patch, name));
-  await saveValues(sql, { agent, userId, values, problems: Object.fromEntries(problems) });
+  if (changes.length === 0 && !before?.isStuck) return;
+
+  const isKept = (name: string) => patch !== null && !Object.hasOwn(patch, name);
+  await saveValues(sql, {
+    agent,
+    userId,
+    values,
+    problems: Object.fromEntries(Object.entries(before?.problems ?? {}).filter(([name]) => isKept(name))),
+    unchecked: together ? [] : [...(before?.unchecked.filter(isKept) ?? []), ...Object.keys(valuesSetBy(patch))],
+    // Otherwise any change would give the values that stopped a worker new tries.
+    isStuck: !together && before?.isStuck === true,
+  });
   await recordChanges(sql, { agent, userId }, changedBy, changes);
 }
 
@@ -107,19 +141,4 @@ function withinLimit(values: JsonObject): JsonObject {
   if (Buffer.byteLength(JSON.stringify(values)) <= LIMITS.settingsBytes) return values;
   const message = `settings: together, the values would be over ${LIMITS.settingsBytes / 1024} KiB. Shorten them, or keep long text in a note.`;
   throw new LongwatchError('too_large', message);
-}
-
-/** Undefined if no worker that runs the agent's config takes the values in time. */
-async function askWorker({ backend, user }: Caller, agent: AgentRow, proposed: StoredValues) {
-  const { db, changes } = backend;
-  const workers = await listWorkers(db, agent.taskQueue);
-  if (!workers.some(({ status, configId }) => status === 'live' && configId === agent.configId)) return undefined;
-  const id = await insertProposal(db, agent.id, user.id, proposed);
-  const answer = await changes.poll(id, AbortSignal.timeout(WORKER_ANSWER_MS), () => findAnswer(db, id));
-  const wasTaken = await deleteProposal(db, id);
-  if (answer || !wasTaken) return answer;
-  // These values may be what stopped the worker. Once stored, they would stop every worker that reads them.
-  throw invalidRequest(
-    "settings: a worker began to check the values, and did not finish. Nothing was changed. Try again, and if this repeats, see the worker's log.",
-  );
 }

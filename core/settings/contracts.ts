@@ -51,7 +51,7 @@ export type SettingNotice = z.infer<typeof settingNoticeSchema>;
 export const settingsStatusSchema = z.object({
   settings: z.record(z.string(), z.unknown()).describe('The values of its declared settings that apply to you'),
   settingFields: z.array(settingFieldSchema).describe('The settings that it declares'),
-  settingNotices: z.array(settingNoticeSchema).describe('Stored values that are not used, because they no longer fit'),
+  settingNotices: z.array(settingNoticeSchema).describe('Stored values that no longer fit, or are not checked yet'),
 });
 export type SettingsStatus = z.infer<typeof settingsStatusSchema>;
 

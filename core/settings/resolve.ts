@@ -7,7 +7,7 @@ import type { JsonObject } from '../kernel/base/json.js';
 import { shorten } from '../kernel/base/text.js';
 import { describeIssues, plainErrors } from '../kernel/base/validation.js';
 import type { DeclaredSetting, Problems, StoredValues, Whose } from './contracts.js';
-import { defaultsOf, findUndeclared } from './declared.js';
+import { findUndeclared } from './declared.js';
 
 export interface AgentSettings {
   schema: z.ZodObject;
@@ -69,13 +69,17 @@ function addThoseThatFit({ schema, declared }: AgentSettings, base: JsonObject, 
   };
 
   if (left.length === 0 || tryToAdd(left)) return { used, problems: undeclared };
-  // Two values may fit only together, as a raised minimum and maximum do. One that is wrong by itself must not undo both.
+  // Some values fit only together, as a raised minimum and maximum do, and one wrong value must not undo them.
+  // So all but one are tried first, without the newest first. What is left is then tried singly and in pairs.
   const plausible = left.filter(([name, value]) => fitsAlone(schema, name, value));
-  if (plausible.length < left.length && tryToAdd(plausible)) left = left.filter((each) => !plausible.includes(each));
-  for (let before = Infinity; left.length < before;) {
-    before = left.length;
-    left = left.filter((entry) => !tryToAdd([entry], entry[0]));
-  }
+  const allButOne = plausible.map((_, at) => plausible.toSpliced(at, 1)).toReversed();
+  let added = [plausible, ...allButOne].find((group) => tryToAdd(group)) ?? [];
+  do {
+    left = left.filter((each) => !added.includes(each));
+    added = left.filter((entry) => tryToAdd([entry], entry[0]));
+    if (added.length === 0)
+      added = pairsOf(left.filter((each) => plausible.includes(each))).find((pair) => tryToAdd(pair)) ?? [];
+  } while (added.length > 0);
   const unfit = left.map(([name]): [string, string] => [name, problems.get(name) ?? '']);
   return { used, problems: { ...undeclared, ...Object.fromEntries(unfit) } };
 }
@@ -84,26 +88,6 @@ function fitsAlone(schema: z.ZodObject, name: string, value: unknown): boolean {
   return tryOr(() => (schema.shape[name] as z.ZodType).safeParse(structuredClone(value)).success, false);
 }
 
-/** What gives the same values again later, even after a deploy has changed a default. */
-export interface Pin {
-  used: JsonObject;
-  defaults: JsonObject;
-}
-
-export function pinOf({ declared }: AgentSettings, { used }: Resolved): Pin {
-  return { used, defaults: defaultsOf(declared) };
-}
-
-/** A setting that is no longer declared is no problem here, since no code reads it. */
-export function resolvePinned(settings: AgentSettings, pin: Pin): Resolved {
-  const { declared } = settings;
-  const defaults = defaultsOf(declared);
-  // Zod neither checks nor transforms a default, so one that has not changed must not be passed in as if it were written.
-  const oldDefaults = Object.entries(pin.defaults).filter(
-    ([name, value]) => JSON.stringify(value) !== JSON.stringify(defaults[name]),
-  );
-  const written = [...oldDefaults, ...Object.entries(pin.used)].filter(([name]) =>
-    declared.some((each) => each.name === name),
-  );
-  return resolveSettings(settings, { everyone: Object.fromEntries(written), mine: {} });
+function pairsOf<T>(items: T[]): T[][] {
+  return items.flatMap((first, at) => items.slice(at + 1).map((second) => [first, second]));
 }

@@ -6,14 +6,20 @@ create table longwatch.agent_settings (
   -- Null for everyone.
   user_id text references longwatch.users on delete cascade,
   stored json not null,
-  -- By name, why a worker found a value not to fit. It looks again while `is_checked` is false.
+  -- By name, why a worker found a value not to fit.
   problems json not null,
-  is_checked boolean not null default false
+  -- The names of the values that were stored while no worker could check them.
+  unchecked text[] not null,
+  -- A worker should check the values again.
+  is_due boolean not null default true,
+  -- Checks that were begun and have not ended, and when the last one began.
+  open_tries integer not null,
+  tried_at timestamptz not null default now()
 );
 
 create unique index on longwatch.agent_settings (agent) where user_id is null;
 create unique index on longwatch.agent_settings (user_id, agent) where user_id is not null;
-create index on longwatch.agent_settings (agent, is_checked);
+create index on longwatch.agent_settings (agent, seq) where is_due or open_tries > 0;
 
 create table longwatch.setting_changes (
   seq bigint generated always as identity primary key,
@@ -31,6 +37,7 @@ create index on longwatch.setting_changes (user_id) where user_id is not null;
 create index on longwatch.setting_changes (changed_by);
 
 -- Values that someone wants to store, while the API waits a few seconds for a worker to check them.
+-- One that was taken and never answered stays for a while, as the record of a lost try.
 create table longwatch.setting_proposals (
   id text primary key,
   agent text not null references longwatch.agents on delete cascade,

@@ -101,6 +101,25 @@ describe('changing declared settings', () => {
     assert.deepEqual([notice.name, notice.whose, notice.value], ['min', 'mine', 25]);
   });
 
+  it('refuses one of two changes at once that fit only apart, and a misspelt key inside a value', async () => {
+    const shape = {
+      min: z.int().default(1),
+      max: z.int().default(10),
+      o: z.object({ a: z.int().optional() }).optional(),
+    };
+    const lw = await tunableDesk({
+      settings: z.object(shape).refine(({ min, max }) => min < max, 'min must be below max'),
+    });
+
+    const outcomes = await Promise.allSettled([lw.set({ min: 8 }), lw.set({ max: 5 })]);
+
+    assert.deepEqual(
+      outcomes.flatMap(({ reason }) => reason?.code ?? []),
+      ['invalid_request'],
+    );
+    await assert.rejects(lw.set({ o: { typo: 5 } }), /settings.o: .*typo/);
+  });
+
   it('checks against the published schema while no worker runs, and in full once one does', async () => {
     const lw = await tunableDesk();
     await lw.worker.stop();
@@ -108,11 +127,19 @@ describe('changing declared settings', () => {
     await assert.rejects(lw.set({ limit: 0, tone: 'rude' }), {
       details: { 'settings.limit': 'must be at least 1', 'settings.tone': 'must be plain or warm' },
     });
-    assert.deepEqual((await lw.set({ limit: 7, sign_off: 'Bye!' })).settingNotices, []);
+    const { settingNotices } = await lw.set({ limit: 7, sign_off: 'Bye!' });
+    assert.deepEqual(
+      settingNotices.map(({ name, message }) => [name, message.includes('not checked yet')]),
+      [
+        ['limit', true],
+        ['sign_off', true],
+      ],
+    );
 
     await lw.deploy();
     const status = await lw.client.getAgent('desk');
     assert.deepEqual(status.settings, { ...DEFAULTS, limit: 7 });
+    assert.equal(status.settingNotices.length, 1);
     assert.match(status.settingNotices[0].message, /sign_off for everyone no longer fits.*must not shout/);
   });
 

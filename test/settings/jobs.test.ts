@@ -27,7 +27,7 @@ describe('settings in a job', () => {
 
     await lw.set({ limit: 99 });
     // The call keeps the old default too.
-    await lw.redeploy({ settings: withLimit(z.int().default(30)) });
+    await lw.redeploy({ settings: withLimit(z.int().default(30)).extend({ added: z.int().default(1) }) });
     await lw.answer(approval, 'approve');
 
     assert.equal((await lw.ended(job)).status, 'completed');
@@ -57,7 +57,63 @@ describe('settings in a job', () => {
 
     await lw.ended(job);
     assert.deepEqual(pay.runs, []);
-    assert.match(lw.results()[0].text, /no longer accepts the value that the setting limit had/);
+    assert.match(lw.results()[0].text, /the setting limit no longer has the value/);
+  });
+
+  it('withdraws an approval when a deploy removes all settings', async () => {
+    const pay = spyTool();
+    const lw = await tunableDesk({ tools: { pay: pay.tool } }, [call('pay'), 'Done.']);
+    const job = await lw.start();
+    await lw.parked(job);
+
+    await lw.redeploy({ settings: undefined });
+
+    await lw.ended(job);
+    assert.deepEqual(pay.runs, []);
+  });
+
+  it("withdraws a remedy's approval in the same way, and runs one that is asked for after the deploy", async () => {
+    const lw = await installation();
+    const [measure, clean] = [spyTool({ effect: 'read' }), spyTool()];
+    const remedy = {
+      tool: clean.tool,
+      mends: 'full',
+      active: { probe: 'again', success: { fact: 'after', equals: true } },
+    };
+    const disk = (max) =>
+      definePlaybook({
+        settings: z.object({ files: z.int().max(max).default(10) }),
+        facts: { isFull: z.boolean(), after: z.boolean() },
+        hypotheses: { full: { description: 'The disk is full', prior: 0.5 } },
+        actions: {
+          measure: {
+            tool: measure.tool,
+            reveals: ['isFull'],
+            observe: () => ({ isFull: true }),
+            verifies: ['full'],
+            passive: { success: { fact: 'isFull', equals: true } },
+          },
+          clean: remedy,
+          purge: remedy,
+          again: { tool: measure.tool, reveals: ['after'], observe: () => ({ after: true }) },
+        },
+      });
+    const worker = await lw.work({ agents: { disk: disk(100) } });
+    await lw.client.updateAgent('disk', { settings: { files: 50 } });
+    const job = (await lw.client.startJob({ agent: 'disk' })).id;
+    const [first] = await lw.parked(job);
+
+    await worker.stop();
+    await lw.work({ agents: { disk: disk(20) } });
+
+    await until(async () => (await lw.client.getApproval(first.id)).status === 'cancelled');
+    assert.deepEqual(clean.runs, []);
+    await lw.answer((await lw.parked(job))[0], 'approve');
+    await lw.ended(job);
+    assert.deepEqual(
+      clean.runs.map(({ ctx }) => ctx.settings),
+      [{ files: 10 }],
+    );
   });
 
   it('logs a notice once, however many calls meet it', async () => {

@@ -1,56 +1,58 @@
 // Only a worker has the schemas of agents' settings, with their refinements. So workers check values for the API.
-import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+// The refinements are the user's code and the values are anyone's, so each check is counted in a commit before it starts.
+import type { Services } from '../../activities/kernel/base/services.js';
+import type { StoredValues } from '../../core/settings/contracts.js';
 import { resolveSettings, settingsOf } from '../../core/settings/resolve.js';
-import { findAgent } from '../../store/kernel/agents/agents.js';
+import { checkInTime } from '../../core/settings/time-limit.js';
 import type { Sql } from '../../store/kernel/base/database.js';
-import { transact } from '../../store/kernel/base/transactions.js';
-import { answerProposal, takeProposals } from '../../store/settings/proposals.js';
+import { answerProposal, takeProposal } from '../../store/settings/proposals.js';
 import * as store from '../../store/settings/values.js';
 import type { BackgroundTask, WorkerFeature } from '../kernel/feature.js';
 
-const ROWS_PER_BATCH = 200;
+/** How many rows a worker checks before it takes jobs. It checks the rest in the background. */
+const ROWS_AT_START = 200;
 
-/** Stores what is wrong with one batch of a locked agent's values, for the API to show. */
-async function checkStoredValues(sql: Sql, agent: ReadyAgent): Promise<void> {
-  const settings = settingsOf(agent);
-  const rows = await store.listUnchecked(sql, agent.info.id, ROWS_PER_BATCH);
-  if (!settings || rows.length === 0) return;
-  const forEveryone = await store.listValues(sql, [agent.info.id], []);
-  const checked = rows.map((row) => {
-    const { problems } = resolveSettings(settings, store.storedFor([...forEveryone, row], row.userId));
-    return { seq: row.seq, problems: row.userId === null ? problems.everyone : problems.mine };
-  });
-  await store.saveProblems(sql, checked);
+function agentsWithSettings({ config }: Services): string[] {
+  return [...config.agents].filter(([, agent]) => settingsOf(agent)).map(([id]) => id);
 }
 
-const checkValues: BackgroundTask = async ({ services: { db, config, rounds, liveConfigs } }, stop) => {
-  const agents = new Map([...config.agents].filter(([, agent]) => settingsOf(agent)));
-  if (agents.size === 0) return;
-  const ids = [...agents.keys()];
+/** Undefined if the check had to be interrupted. Its try then stays open, as after a crash. */
+function findProblems({ config, log }: Services, id: string, user: string | null, stored: StoredValues) {
+  const agent = config.agents.get(id);
+  const settings = agent && settingsOf(agent);
+  const problems = settings && checkInTime(() => resolveSettings(settings, stored).problems);
+  if (!problems) log.error({ user }, `agents.${id}.settings hung on a value. Check its refinements and transforms.`);
+  return problems;
+}
+
+async function checkRow(services: Services, row: store.ValuesRow): Promise<void> {
+  const { seq, agent, userId } = row;
+  const forEveryone = userId === null ? [] : await store.listValues(services.db, [agent], []);
+  const problems = findProblems(services, agent, userId, store.storedFor([...forEveryone, row], userId));
+  if (problems) await store.endCheck(services.db, seq, userId === null ? problems.everyone : problems.mine);
+}
+
+const checkValues: BackgroundTask = async ({ services }, stop) => {
+  const { db, rounds, liveConfigs } = services;
+  const agents = agentsWithSettings(services);
+  if (agents.length === 0) return;
+  // One at a time, so that a crash is counted only against the values that caused it. Someone is waiting for a proposal.
+  const takeNext = async (sql: Sql) => {
+    const configId = (await liveConfigs.recent(sql)).find(({ isOwn }) => isOwn)?.id ?? '';
+    return (await takeProposal(sql, agents, configId)) ?? store.beginCheck(sql, agents, configId);
+  };
   await rounds.run(
     {
       what: "checking agents' settings",
       hint: store.SETTINGS_HINT,
-      async query(sql) {
-        const configId = (await liveConfigs.recent(sql)).find(({ isOwn }) => isOwn)?.id ?? '';
-        const [proposals, unchecked] = await Promise.all([
-          takeProposals(sql, ids, configId),
-          store.listAgentsToCheck(sql, ids, configId),
-        ]);
-        return { configId, proposals, unchecked };
-      },
-      async handle({ configId, proposals, unchecked }) {
-        for (const [id, agent] of agents) {
-          const settings = settingsOf(agent);
-          for (const proposal of proposals.filter((each) => each.agent === id))
-            if (settings) await answerProposal(db, proposal.id, resolveSettings(settings, proposal.proposed).problems);
-          if (!unchecked.includes(id)) continue;
-          await transact(db, async (sql) => {
-            // Another config may have published the agent since the query.
-            if ((await findAgent(sql, id, { lock: true }))?.configId === configId) await checkStoredValues(sql, agent);
-          });
+      query: takeNext,
+      async handle(first) {
+        for (let next = first; next; next = stop.aborted ? undefined : await takeNext(db)) {
+          if ('proposed' in next) {
+            const problems = findProblems(services, next.agent, next.proposedBy, next.proposed);
+            if (problems) await answerProposal(db, next.id, problems);
+          } else await checkRow(services, next);
         }
-        return unchecked.length > 0 ? 0 : undefined;
       },
     },
     stop,
@@ -60,9 +62,17 @@ const checkValues: BackgroundTask = async ({ services: { db, config, rounds, liv
 export const settingsWorker: WorkerFeature = {
   /** A refinement may have changed even if the published description has not. */
   async publishingAgent(sql, { ready }) {
-    if (!settingsOf(ready)) return;
-    await store.markUnchecked(sql, ready.info.id);
-    await checkStoredValues(sql, ready);
+    if (settingsOf(ready)) await store.markDue(sql, ready.info.id);
+  },
+  async published({ services }, published) {
+    const agents = published.filter(({ ready }) => settingsOf(ready)).map(({ agent }) => agent);
+    const [ids, configId] = [agents.map(({ id }) => id), agents[0]?.configId];
+    if (!configId) return;
+    for (let count = 0; count < ROWS_AT_START; count++) {
+      const row = await store.beginCheck(services.db, ids, configId);
+      if (!row) return;
+      await checkRow(services, row);
+    }
   },
   tasks: [checkValues],
 };
