@@ -1,12 +1,12 @@
 import { findAgentOutline } from '../../core/kernel/agents/live-configs.js';
 import { notRunAgain } from '../../core/kernel/calls/call-state.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
-import { resolvePinned } from '../../core/settings/pins.js';
 import { settingsOf } from '../../core/settings/resolve.js';
 import { findPin } from '../../store/settings/jobs.js';
 import { HandOver, isOutdated } from '../kernel/agents/hand-over.js';
 import type { BaseServices, Feature, GuardedCall, Services } from '../kernel/base/services.js';
 import { loadJobSettings, loadPresent } from './load.js';
+import { resolvePinned } from './pins.js';
 
 export function settingsFeature({ config }: BaseServices): Feature {
   return {

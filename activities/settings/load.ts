@@ -2,13 +2,13 @@
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { SettingValues } from '../../core/kernel/agents/contexts.js';
 import { whoseSchema } from '../../core/settings/contracts.js';
-import { pinOf, resolvePinned } from '../../core/settings/pins.js';
 import { resolveSettings, settingsOf, type AgentSettings, type Resolved } from '../../core/settings/resolve.js';
 import { noticeText, problemsOf } from '../../core/settings/status.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { findPin, logNoticeOnce, savePin } from '../../store/settings/jobs.js';
 import { listValues, storedFor } from '../../store/settings/values.js';
+import { pinOf, resolvePinned } from './pins.js';
 
 /** Gives the present values for any of these users, from one query. With null, it gives those for everyone. */
 export async function loadSettingsOf(

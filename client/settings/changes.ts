@@ -7,12 +7,12 @@ import { checkSize } from '../../core/kernel/base/validation.js';
 import type { Problems, SettingsPatch, Whose } from '../../core/settings/contracts.js';
 import { checkAgainstJsonSchemas, findUnknownKeys } from '../../core/settings/declared.js';
 import { applyPatch, differences, valuesSetBy, type Patch } from '../../core/settings/patches.js';
-import { checkInTime } from '../../core/settings/time-limit.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { recordChanges } from '../../store/settings/history.js';
 import { listValues, saveValues, storedFor } from '../../store/settings/values.js';
 import type { Caller } from '../kernel/base/backend.js';
+import { checkInTime } from './time-limit.js';
 import { askWorker } from './worker-checks.js';
 
 /** Each time that a change is checked again, another change to the same values has succeeded. */

@@ -19,6 +19,18 @@ export interface StoredValues {
   mine: JsonObject;
 }
 
+/** What gives a call or an investigation the same values again later. */
+export interface Pin {
+  /** The stored values that were used, as people wrote them. */
+  used: JsonObject;
+  /** The published defaults. */
+  defaults: JsonObject;
+  /** What the settings with no stored value came to, where that is JSON. A default that is a function may not give it twice. */
+  generated: JsonObject;
+  /** Of what the schema gave for each setting, even if that was nothing. */
+  digests: Record<string, string>;
+}
+
 /** Whether an admin set a value for everyone, or a user for themselves. */
 export const whoseSchema = z.enum(['everyone', 'mine']);
 export type Whose = z.infer<typeof whoseSchema>;

@@ -1,6 +1,6 @@
 // What jobs keep about settings: the values that a call or an investigation began with, and the notices in their logs.
 import { digest } from '../../core/kernel/base/ids.js';
-import type { Pin } from '../../core/settings/pins.js';
+import type { Pin } from '../../core/settings/contracts.js';
 import { firstRow, json, onlyRow, type Sql } from '../kernel/base/database.js';
 import { logInsert } from '../kernel/jobs/log.js';
 

@@ -5,7 +5,7 @@ import { loadJobSettings, loadSettingsOf } from '../../activities/settings/load.
 import { postgresDoctor } from '../../agents/index.js';
 import { prepareConfig } from '../../core/features.js';
 import { checkAgainstJsonSchemas, findUnknownKeys } from '../../core/settings/declared.js';
-import { pinOf, resolvePinned } from '../../core/settings/pins.js';
+import { pinOf, resolvePinned } from '../../activities/settings/pins.js';
 import { resolveSettings, settingsOf } from '../../core/settings/resolve.js';
 import { settingsStatus } from '../../core/settings/status.js';
 import { check } from '../support/properties.js';

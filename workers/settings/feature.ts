@@ -3,7 +3,7 @@
 import type { Services } from '../../activities/kernel/base/services.js';
 import type { StoredValues } from '../../core/settings/contracts.js';
 import { resolveSettings, settingsOf } from '../../core/settings/resolve.js';
-import { checkInTime } from '../../core/settings/time-limit.js';
+import { checkInTime } from '../../client/settings/time-limit.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { answerProposal, takeProposal } from '../../store/settings/proposals.js';
 import * as store from '../../store/settings/values.js';

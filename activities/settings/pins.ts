@@ -1,20 +1,10 @@
 // A pin gives a call or an investigation the same values again later, and tells when a deploy has made that impossible.
 import { inspect } from 'node:util';
-import { digest } from '../kernel/base/ids.js';
-import { findUnstorable, type JsonObject } from '../kernel/base/json.js';
-import { defaultsOf } from './declared.js';
-import { resolveSettings, type AgentSettings, type Resolved } from './resolve.js';
-
-export interface Pin {
-  /** The stored values that were used, as people wrote them. */
-  used: JsonObject;
-  /** The published defaults. */
-  defaults: JsonObject;
-  /** What the other settings came to, where that is JSON. A default that is a function may not give it twice. */
-  generated: JsonObject;
-  /** Of what the schema gave for each setting, even if that was nothing. */
-  digests: Record<string, string>;
-}
+import { digest } from '../../core/kernel/base/ids.js';
+import { findUnstorable, type JsonObject } from '../../core/kernel/base/json.js';
+import type { Pin } from '../../core/settings/contracts.js';
+import { defaultsOf } from '../../core/settings/declared.js';
+import { resolveSettings, type AgentSettings, type Resolved } from '../../core/settings/resolve.js';
 
 export interface Pinned extends Resolved {
   /** The pinned settings that now have another value, or are gone. */

@@ -1,5 +1,5 @@
 import { runInNewContext } from 'node:vm';
-import { codeOf } from '../kernel/base/errors.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 
 const CHECK_MS = 2000;
 
