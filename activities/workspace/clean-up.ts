@@ -1,6 +1,7 @@
 // Destroys instances that no lease holds.
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
-import { LOCAL, type Environment } from '../../core/workspace/environment.js';
+import type { ReadyShell } from '../../core/workspace/config.js';
+import type { Environment } from '../../core/workspace/environment.js';
 import { forgetInstance, listLostInstances, type InstanceRow } from '../../store/workspace/instances.js';
 import type { BaseServices } from '../kernel/base/services.js';
 import { reasonOf } from './file-errors.js';
@@ -10,12 +11,15 @@ import { limited } from './time-limits.js';
 /** How long a job waits for an instance to be destroyed. After that, a background task takes over. */
 export const DESTROY_WITHIN_MS = 15_000;
 
-/** The environments of the config's shells, by name. The local one is undefined: each machine tidies its own folders. */
-export function environmentsOf({ agents }: ReadyConfig): Map<string, Environment | undefined> {
-  const shells = [...agents.values()].flatMap(
+export function shellsOf({ agents }: ReadyConfig): ReadyShell[] {
+  return [...agents.values()].flatMap(
     ({ environment }) => (environment && 'workspace' in environment && environment.workspace.shell) || [],
   );
-  return new Map(shells.map(({ environment }) => [environment?.name ?? LOCAL, environment]));
+}
+
+/** The environments that the config names. The local one is not among them. */
+export function environmentsOf(config: ReadyConfig): Map<string, Environment> {
+  return new Map(shellsOf(config).flatMap(({ environment }) => (environment ? [[environment.name, environment]] : [])));
 }
 
 /** Destroys an instance and deletes its row. It leaves both if this worker's config lacks the environment. */
@@ -26,8 +30,8 @@ export async function destroyInstance(
   stop: AbortSignal,
 ): Promise<void> {
   const environment = environmentsOf(config).get(name);
-  if (!environment && name !== LOCAL) return;
-  if (environment) await limited((signal) => environment.destroy(id, signal), stop, limitMs);
+  if (!environment) return;
+  await limited((signal) => environment.destroy(id, signal), stop, limitMs);
   await forgetInstance(db, id);
 }
 

@@ -3,9 +3,10 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { newId } from '../../core/kernel/base/ids.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import type { ReadyShell, WorkspaceLimits } from '../../core/workspace/config.js';
-import { outlastsParks, type CommandResult } from '../../core/workspace/environment.js';
+import { LOCAL, outlastsParks, type CommandResult } from '../../core/workspace/environment.js';
 import type { Environment, EnvironmentInstance } from '../../core/workspace/environment.js';
 import type { Tree } from '../../core/workspace/tree.js';
 import { getCall } from '../../store/kernel/calls/calls.js';
@@ -135,6 +136,8 @@ export class LeasedFolder {
       }
       await setHolder(sql, this.#lease);
       if (unconfinedWarning) await logIfLive(sql, this.jobId, 'shell_unconfined', unconfinedWarning);
+      // A local instance needs no row: it keeps nothing at rest, and each machine tidies its own folders.
+      if (environment.name === LOCAL) return { id: newId('env'), isSuspended: false };
       return claimInstance(sql, this.#lease, environment.name);
     });
   }
@@ -165,8 +168,9 @@ export class LeasedFolder {
     // No command ran while it was at rest. So where it differs from the saved files, the next load corrects it.
     const workingCopy = copyIn(instance);
     workingCopy.base = await savedTree();
-    const { found, excess } = await workingCopy.scan();
-    if (excess) throw new LeaseLost(excess);
+    const { found, excess, skipsSaved } = await workingCopy.scan();
+    // A file tool may have changed what cannot be compared, so a new instance takes this one's place.
+    if (excess || skipsSaved) throw new LeaseLost(excess ?? 'its folder cannot be compared with the saved files');
     workingCopy.base = found;
     return { id, instance, workingCopy };
   }

@@ -1,7 +1,6 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
-import { LOCAL } from '../../core/workspace/environment.js';
 import type { BaseServices } from '../kernel/base/services.js';
-import { environmentsOf } from './clean-up.js';
+import { shellsOf } from './clean-up.js';
 import { LeasedFolder, LeaseLost, type ShellSetup } from './leased-folder.js';
 import { listAbandoned, removeTempDir } from './local/temp-dir.js';
 
@@ -31,7 +30,7 @@ export class LeasedFolders {
   /** Removes the temporary folders of dead workers, now and then periodically. */
   keepTidy(): void {
     const { config, env, log } = this.base;
-    if (!environmentsOf(config).has(LOCAL)) return;
+    if (shellsOf(config).every(({ environment }) => environment)) return;
     const cleanUp = () => {
       this.#cleanup = listAbandoned(env)
         .then((folders) => Promise.all(folders.map(removeTempDir)))

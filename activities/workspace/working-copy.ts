@@ -21,6 +21,8 @@ export interface Scan {
   changed: Map<string, SavedFile>;
   /** Each entry that cannot be saved, and why. */
   skipped: string[];
+  /** Whether a skipped entry has an earlier version, which it may or may not still match. */
+  skipsSaved?: true;
   /** The limit at which the scan stopped. Such a scan must not be saved. */
   excess?: string;
 }
@@ -114,8 +116,10 @@ export class WorkingCopy {
   #skip(scan: Scan, path: string, problem: string): undefined {
     scan.skipped.push(`${quotePath(path)} (${problem})`);
     const old = this.base.get(path);
-    if (old) scan.found.set(path, old);
-    if (old?.kind !== 'folder') return;
+    if (!old) return;
+    scan.found.set(path, old);
+    scan.skipsSaved = true;
+    if (old.kind !== 'folder') return;
     for (const [below, entry] of this.base) if (below.startsWith(`${path}/`)) scan.found.set(below, entry);
   }
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { localEnvironment } from '../../activities/workspace/local/environment.js';
 import { WorkingCopy } from '../../activities/workspace/working-copy.js';
 import { runCommand } from '../../activities/workspace/time-limits.js';
@@ -11,7 +12,7 @@ import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { scriptedModel } from '../../testing/index.js';
 import { tempFolder } from '../support/cleanup.js';
 import { until } from '../support/until.js';
-import { bareJob, shellCall, sleeper } from './helpers.js';
+import { bareJob, shellCall, sleeper, UNCONFINED } from './helpers.js';
 import { workshop } from './workshop.js';
 
 /** A user's own environment, built on the local one. `before` hears of each step, and may make it fail. */
@@ -125,6 +126,21 @@ describe('what an environment returns', () => {
   });
 });
 
+describe('the local environment (real Postgres)', () => {
+  it('leaves no instance for workers to watch, and changes no file outside its folder when it is removed', async () => {
+    const job = await bareJob({ shell: true });
+    const { sh, suspend } = await job.worker({ log: { warn() {} } }, UNCONFINED);
+    const outside = join(tempFolder(), 'original');
+    writeFileSync(outside, '', { mode: 0o400 });
+    assert.match(await sh(`/bin/ln '${outside}' linked`), /Exit code 0/);
+
+    await suspend();
+
+    const rows = await job.db`select from longwatch.environment_instances where job_id = ${job.id}`;
+    assert.deepEqual([rows.length, readdirSync(job.temp), statSync(outside).mode & 0o777], [0, [], 0o400]);
+  });
+});
+
 describe("a user's own environment (real Postgres)", () => {
   it('is destroyed in place of a suspend if it is neither suspendable nor durable, or if the suspend fails', async () => {
     const failing = (step: string) => step === 'suspend' && Promise.reject(new Error('no snapshot'));
@@ -148,6 +164,19 @@ describe("a user's own environment (real Postgres)", () => {
 });
 
 describe("jobs in a user's own environment (real Temporal and Postgres, scripted model)", () => {
+  it('destroys the instance of a job that has just ended before its worker stops', async () => {
+    const steps = [];
+    const lw = await workshop({
+      shell: { approval: false, environment: watched((step) => steps.push(step)).environment },
+    });
+    const worker = await lw.deploy();
+    await lw.ended(await lw.run([shellCall('true')]));
+
+    await worker.stop();
+
+    assert.deepEqual(steps.slice(-2), ['suspend', 'destroy']);
+  });
+
   it('stops background work, suspends, and only then commits the approval; and restores if none is committed', async () => {
     const steps = [];
     const background = sleeper();

@@ -30,8 +30,8 @@ export const COMMAND_CHECKS: Record<string, Check> = {
   },
 
   async 'ends a command and its children at the time limit'({ instance }) {
-    const command = `${startTicker('ticks')}; echo started; trap '' HUP INT TERM; sleep 10`;
-    const { exitCode, exceeded, output } = await run(instance, command, { timeoutMs: 2000 });
+    const command = `${startTicker('ticks')}; echo started; trap '' HUP INT TERM; sleep 15`;
+    const { exitCode, exceeded, output } = await run(instance, command, { timeoutMs: 5000 });
     assert.deepEqual({ exitCode, exceeded }, { exitCode: undefined, exceeded: 'time' });
     assert.match(output, /started/, 'the output so far must be returned');
     await assertTickerEnded(instance, 'ticks', "the command's children must be ended");

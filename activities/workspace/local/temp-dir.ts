@@ -45,7 +45,9 @@ export async function removeTempDir(top: string): Promise<void> {
     throw error;
   }
   // Node's own `rm` fails on a folder without permissions, and on a tree that is deeper than the path length limit.
-  await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwx "$0" 2>/dev/null; rm -rf "$0"', gone], {
+  // Modes are changed only for what is left, because a file may be a hard link to one outside the folder.
+  const remove = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0" 2>/dev/null; rm -rf "$0"; }';
+  await promisify(execFile)('/bin/sh', ['-c', remove, gone], {
     env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
   });
 }

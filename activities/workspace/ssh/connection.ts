@@ -1,6 +1,7 @@
 // One SSH connection to one instance's supervisor, which is supervisor.py. Commands, paths and variables travel as JSON on
 // its standard input, so the account's shell never sees them.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { accessSync, constants } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
@@ -32,7 +33,7 @@ const BACKOFF = { firstMs: 250, maxMs: 5000, jitter: 0.5 };
 /** What `ssh` exits with when the failure is its own, and not the remote command's. */
 const SSH_FAILED = 255;
 
-const readySchema = z.object({ longwatch: z.literal('ready'), exists: z.boolean() });
+const readySchema = z.object({ longwatch: z.literal('ready'), exists: z.boolean(), bootId: z.string() });
 const replySchema = z.object({
   id: z.int().optional(),
   value: z.unknown().optional(),
@@ -72,6 +73,8 @@ interface Waiter<T> {
 export class Connection {
   /** Resolves with whether the instance exists. */
   readonly ready: Promise<boolean>;
+  /** Changes when the host restarts. It is set once the supervisor is ready. */
+  bootId = '';
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #closed: Promise<void>;
   readonly #waiting = new Map<number, Waiter<unknown>>();
@@ -168,6 +171,7 @@ export class Connection {
     if (this.#opening) {
       const { data: ready } = readySchema.safeParse(message);
       if (!ready) return;
+      this.bootId = ready.bootId;
       this.#opening.resolve(ready.exists);
       this.#opening = undefined;
       return void this.#silence.refresh();
@@ -192,13 +196,28 @@ export class Connection {
   }
 }
 
-function explainExit({ host, user }: Target, code: number | null, stderr: string): Error {
+function explainExit({ host, user, identityFile, knownHostsFile }: Target, code: number | null, stderr: string): Error {
   const said = visible(stderr.trim().replace(/\s+/g, ' ')) || 'it gave no reason';
   if (code === 0) return new Unreachable(`the SSH session on ${host} has ended`);
   if (code !== SSH_FAILED && code !== null) return new Error(`Longwatch's supervisor failed on ${host} (${said})`);
   if (stderr.includes('Host key verification failed'))
-    return new Error(`the key of ${host} is not the one in knownHostsFile. Check the key, then put it in that file`);
+    return (
+      unreadable('knownHostsFile', knownHostsFile) ??
+      new Error(`the key of ${host} is not the one in knownHostsFile. Check the key, then put it in that file`)
+    );
   if (stderr.includes('Permission denied ('))
-    return new Error(`${host} refused the identityFile for ${user} (${said})`);
+    return (
+      unreadable('identityFile', identityFile) ?? new Error(`${host} refused the identityFile for ${user} (${said})`)
+    );
   return new Unreachable(`${host} could not be reached over SSH (${said})`);
+}
+
+/** `ssh` treats a file that it cannot read as one with no key in it. A leading `~` is for `ssh` to expand. */
+function unreadable(option: string, path: string): Error | undefined {
+  try {
+    if (!path.startsWith('~')) accessSync(path, constants.R_OK);
+    return undefined;
+  } catch (error) {
+    return new Error(`the worker cannot read ${option} (${String(codeOf(error))}). Check its path and permissions`);
+  }
 }

@@ -93,6 +93,11 @@ export class SshInstance implements EnvironmentInstance {
   async #reconnect(): Promise<Connection> {
     const connection = await connect(this.target, 'open', this.#left.signal);
     if (!connection) throw new Error(`its folder on ${this.target.host} was removed`);
+    // A crash loses what was not yet on disk, and the next save would take that loss for a command's change.
+    if (connection.bootId !== this.#connection.bootId) {
+      connection.cut('the host has restarted');
+      throw new Error(`${this.target.host} has restarted`);
+    }
     return (this.#connection = connection);
   }
 }

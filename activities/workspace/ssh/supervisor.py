@@ -306,6 +306,9 @@ class Supervisor:
         """An earlier supervisor may not know yet that its connection is dead. It leaves when the token changes."""
         with open(self.session, "w") as file:
             file.write(self.token)
+        self.wait_for_lock()
+
+    def wait_for_lock(self):
         self.lock = os.open(self.top, OPEN_FOLDER)
         deadline = time.monotonic() + STOP_SECONDS
         while True:
@@ -321,11 +324,16 @@ class Supervisor:
         return False
 
     def destroy(self):
-        if os.path.isdir(self.top):
+        """It writes nothing, because the disk may be full, and another worker may be removing the folder too."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             os.chmod(self.top, 0o700)
-            self.take_over()
+            with contextlib.suppress(OSError):
+                os.unlink(self.session)
+            self.wait_for_lock()
         # Python's own rmtree fails on a folder without permissions, and on a very deep tree.
-        subprocess.run(["/bin/sh", "-c", 'chmod -R u+rwx "$0" 2>/dev/null; rm -rf "$0"', self.top], check=True)
+        # Modes are changed only for what is left, because a file may be a hard link to one outside the folder.
+        remove = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0" 2>/dev/null; rm -rf "$0"; }'
+        subprocess.run(["/bin/sh", "-c", remove, self.top], check=True)
 
     def serve(self):
         for work in (self.read_requests, self.handle_files, self.send_heartbeats):
@@ -414,6 +422,9 @@ class Supervisor:
             self.answer(request, lambda: FILE_REQUESTS[request["do"]](self.files, request))
 
     def start(self, request):
+        # An earlier command may have removed it.
+        with contextlib.suppress(OSError):
+            os.mkdir(self.home, 0o700)
         path = os.environ.get("PATH", os.defpath)
         env = {"PATH": path, "HOME": self.home, "TMPDIR": self.home, "LANG": "C.UTF-8", **request["env"]}
         with self.commands_lock:
@@ -460,6 +471,12 @@ class Supervisor:
         return were_any
 
 
+def boot_id():
+    with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
+    return ""
+
+
 def supervise(setup):
     supervisor, action = Supervisor(setup), setup["action"]
     if action == "destroy":
@@ -472,7 +489,7 @@ def supervise(setup):
         supervisor.take_over()
     # The account's start-up files may have printed half a line.
     sys.stdout.buffer.write(b"\n")
-    send({"longwatch": "ready", "exists": exists})
+    send({"longwatch": "ready", "exists": exists, "bootId": boot_id()})
     if exists:
         supervisor.serve()
 

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { connect } from '../../../activities/workspace/ssh/connection.js';
 import { sshEnvironmentWith } from '../../../activities/workspace/ssh/environment.js';
+import { SshInstance } from '../../../activities/workspace/ssh/instance.js';
 import { OutcomeUnknown } from '../../../core/kernel/base/errors.js';
 import { sshEnvironment } from '../../../index.js';
 import { readLog } from '../../../store/kernel/jobs/log.js';
@@ -47,6 +49,8 @@ describe('the SSH environment (real sshd)', () => {
       [{ knownHostsFile: wrong }, /key of 127.0.0.1 is not the one in knownHostsFile/],
       [{ knownHostsFile: empty }, /key of 127.0.0.1 is not the one in knownHostsFile/],
       [{ identityFile: stranger }, /refused the identityFile/],
+      [{ identityFile: join(keys, 'missing') }, /cannot read identityFile \(ENOENT\)/],
+      [{ knownHostsFile: join(keys, 'missing') }, /cannot read knownHostsFile \(ENOENT\)/],
       [{ folder: join(empty, 'jobs') }, /supervisor failed.*Not a directory/],
     ] as const)
       await assert.rejects(instanceOf(sshEnvironmentWith({ ...options, ...change }, forEver)), message);
@@ -116,6 +120,52 @@ describe('the SSH environment (real sshd)', () => {
     await other.suspend('one', new AbortController().signal);
   });
 
+  it('destroys an instance from several workers at once, and changes no file outside it', async () => {
+    const { options, instances } = sshd.host();
+    const { run } = await instanceOf(sshEnvironment(options));
+    const outside = join(tempFolder(), 'original');
+    writeFileSync(outside, '', { mode: 0o400 });
+    assert.equal((await run(`ln '${outside}' linked && seq 5000 | xargs touch`)).exitCode, 0);
+
+    await Promise.all([1, 2, 3, 4].map(() => sshEnvironment(options).destroy('one', new AbortController().signal)));
+
+    assert.deepEqual([instances(), statSync(outside).mode & 0o777], [[], 0o400]);
+  });
+
+  it('destroys an instance when nothing can be written, as on a full disk', async () => {
+    const { options, instances } = sshd.host();
+    const environment = sshEnvironment(options);
+    const { signal } = new AbortController();
+    await environment.create('one', signal);
+    await environment.suspend('one', signal);
+    const session = join(instances()[0], 'session');
+    rmSync(session);
+    symlinkSync('/dev/full', session);
+
+    await environment.destroy('one', signal);
+
+    assert.deepEqual(instances(), []);
+  });
+
+  it('gives a command a home and a temporary folder after another has removed them', async () => {
+    const { run } = await instanceOf(sshEnvironment(sshd.host().options));
+    await run('rmdir "$TMPDIR"');
+    assert.equal((await run('mktemp && touch ~/file')).exitCode, 0);
+  });
+
+  it('does not trust a folder that was in use when the host restarted', async () => {
+    const target = { ...sshd.host().options, ...NO_RETRY, maxMemoryBytes: 64 * MIB, instance: 'one' };
+    const connection = await connect(target as Parameters<typeof connect>[0], 'create', new AbortController().signal);
+    const instance = new SshInstance(target as Parameters<typeof connect>[0], connection);
+    afterTest(() => instance.cut());
+    assert.equal(connection.bootId, readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim());
+
+    connection.bootId = 'an earlier boot';
+    connection.cut('the host went down');
+
+    await assert.rejects(instance.listFiles(10), /has restarted/);
+  });
+
   describe('under a workspace (real Postgres)', () => {
     const codesIn = async ({ db, id }) => (await readLog(db, id, 0, 100)).items.flatMap(({ code }) => code ?? []);
 
@@ -175,6 +225,17 @@ describe('the SSH environment (real sshd)', () => {
       assert.match(await sh('cat f'), /was lost.*\nsaved\n$/);
       await suspend();
       assert.deepEqual([readFileSync(runs, 'utf8'), existsSync(lost)], ['ran\n', false]);
+    });
+
+    it("gives a command a file tool's write over a file that was too large to save when it was suspended", async () => {
+      const job = await bareJob({ maxFileBytes: 100, shell: { environment: sshEnvironment(sshd.host().options) } });
+      const { sh, use, suspend } = await job.worker(QUIET);
+      await sh('seq 100 > f');
+      await suspend();
+
+      await use('write', { path: 'f', content: 'written\n' });
+
+      assert.match(await sh('cat f'), /\nwritten\n$/);
     });
 
     it('loses no saved file when the remote folder is changed or removed', async () => {
