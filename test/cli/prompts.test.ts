@@ -22,7 +22,8 @@ const WHO = '\nwho: ';
 async function approving(TERM, ...calls) {
   const refund = spyTool({ input: z.object({ amount: z.number() }), approval: { editable: ['amount'] } });
   const script = ({ turn, messages }) => (turn === 1 ? call(...JSON.parse(messages[0].text)) : 'Done.');
-  const lw = await desk(script, { tools: { refund: refund.tool }, askUser: true });
+  const sh = spyTool({ input: z.object({ command: z.string() }) });
+  const lw = await desk(script, { tools: { refund: refund.tool, sh: sh.tool }, askUser: true });
   const { url } = await lw.serve();
   const user = await lw.client.createUser({ id: uniqueName('u') });
   const client = lw.client.as(user.id);
@@ -58,6 +59,24 @@ describe('prompts at a terminal (scripted model)', () => {
   before(function () {
     // The `script` of macOS takes other arguments, and no input from a pipe.
     if (process.platform !== 'linux') skipWithout(this, 'linux');
+  });
+
+  it('asks which offer to always allow, and goes back if none is chosen', async () => {
+    const { client, type, see, closed, statuses } = await approving('xterm', ['sh', { command: 'deploy status -v' }]);
+    for (const choice of ['', '4', '2']) {
+      await see(CHOICE);
+      type('w\r');
+      await see('3. deploy *');
+      await see('to go back] ');
+      assert.deepEqual(await statuses(), ['pending']);
+      type(`${choice}\r`);
+    }
+    await closed;
+    const { items } = await client.listRules();
+    assert.deepEqual(
+      [await statuses(), items.map(({ command }) => command.pattern)],
+      [['approved'], ['deploy status *']],
+    );
   });
 
   // TERM=dumb is a terminal without colours, such as the shell inside Emacs.

@@ -36,7 +36,7 @@ export const LIMITS = {
   approvalSearchChars: 200,
   standingRulesPerUser: 200,
   /** A shell command beyond these is not read, so no `command` pattern allows it. */
-  command: { chars: 32_000, parts: 200, nesting: 16 },
+  command: { chars: 32_000, parts: 200, nesting: 16, scans: 200, scannedChars: 1_000_000 },
   /** How many sources of untrusted content a job lists by name. */
   untrustedSources: 20,
   tokensPerUser: 100,

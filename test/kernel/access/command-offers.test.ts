@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
+import { argsHash } from '../../../core/kernel/calls/arguments.js';
+import { standingHash } from '../../../core/kernel/access/standing-rules.js';
 import { shell } from '../../cli/helpers.js';
 import { spyTool } from '../../support/longwatch.js';
 import { obedientDesk } from './helpers.js';
@@ -22,6 +24,19 @@ async function shellDesk(rules = [], agent = {}, approval = {}) {
   return { lw, ann, spy, asked, accept, explain };
 }
 
+describe('a standing rule with a pattern', () => {
+  it('matches no call on a build that does not know patterns', () => {
+    const [tool, askedBy] = [{ name: 'sh', inputSchema: {} }, []];
+    // Such a build compares only this hash, which it makes from the call and the row's `vary`.
+    const oldHash = (args) => argsHash(tool, { fixed: args, vary: [], askedBy });
+    const call = { tool, args: { command: 'ls' }, askedBy };
+    assert.equal(standingHash(call, []), oldHash(call.args));
+    const stored = standingHash(call, [], { field: 'command', pattern: 'ls *' });
+    for (const args of [{}, { command: 'ls' }, { command: 'ls *' }, { command: 'rm x' }])
+      assert.notEqual(stored, oldHash(args));
+  });
+});
+
 describe("an approval's offers (scripted model)", () => {
   it('make standing rules that cover a compound command together with the rules of the config', async () => {
     const { lw, ann, spy, asked, accept, explain } = await shellDesk([rule('allow', 'pwd')]);
@@ -39,8 +54,8 @@ describe("an approval's offers (scripted model)", () => {
       ['ls src', false],
       ['wc -l', false],
     ]);
-    assert.deepEqual(labels(second), ['this command', 'ls src * and wc *', 'ls * and wc *']);
-    await accept(second, second.offers[2].id);
+    assert.deepEqual(labels(second), ['this command', 'ls * and wc *']);
+    await accept(second, second.offers[1].id);
     await Promise.all([first, second].map(({ jobId }) => ann.ended(jobId)));
     await ann.run(sh('ls -l && git status --short && pwd'));
     assert.equal(spy.runs.length, 3);

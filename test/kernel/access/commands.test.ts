@@ -1,20 +1,7 @@
 import assert from 'node:assert/strict';
-import { suggestPatterns } from '../../../core/kernel/access/commands/suggestions.js';
-import { splitCommand } from '../../../core/kernel/access/commands/parts.js';
-import { evaluate } from '../../../core/kernel/access/conditions.js';
 import { ruleOn } from '../../../core/kernel/access/policy.js';
 import { ruleSchema } from '../../../core/kernel/access/rules.js';
-
-const allows = (patterns, command) => evaluate('command', { command: patterns }, { command }, false);
-const restricts = (patterns, command) => evaluate('command', { command: patterns }, { command }, true);
-
-/** Fails with the commands for which `test` gives anything else. */
-function assertAll(test, expected, commands) {
-  assert.deepEqual(
-    commands.filter((command) => test(command) !== expected),
-    [],
-  );
-}
+import { allows, assertAll, restricts } from './command-helpers.js';
 
 describe('the command condition in a rule that allows', () => {
   const allowed = (command) => allows(['git status *', 'ls *', 'npm test', 'CI=1 make *'], command);
@@ -118,6 +105,8 @@ describe('the command condition in a rule that allows', () => {
       'ls\rrm x',
       `ls ${'x'.repeat(32_000)}`,
       'ls;'.repeat(201),
+      `ls '${'$('.repeat(201)}'`,
+      `ls '${'$('.repeat(40)}' ${'x'.repeat(30_000)}`,
       `${'( '.repeat(17)}ls${' )'.repeat(17)}`,
       '$('.repeat(1000),
       `ls ${'${x:-'.repeat(6000)}`,
@@ -190,6 +179,32 @@ describe('the command condition in a rule that asks or denies', () => {
       `bash -lc 'ls; sh -c "rm x"'`,
       'git -C repo push --force',
       'git push origin main --force',
+      'env a.b=1 rm x',
+      'ls | xargs -I {} rm {}',
+      'bash -euo pipefail -c "rm x"',
+      'uv run rm x',
+      'npm exec -- rm x',
+      'git bisect run rm x',
+    ]);
+  });
+
+  it("matches a pattern's options in any order and grouping", () => {
+    const patterns = ['rm -rf *', 'git push --force origin *', 'deploy --yes *', 'cargo publish *', 'ls -la /'];
+    assertAll((command) => restricts(patterns, command), true, [
+      'rm -fr x',
+      'rm -r x -f',
+      'rm -rfv x',
+      'git push origin --force',
+      'deploy --yes=true',
+      'cargo +nightly publish',
+      'ls -al /',
+    ]);
+    assertAll((command) => restricts(patterns, command), false, [
+      'rm -r x',
+      'cp -rf a b',
+      'git push backup --force',
+      'deploy --yesterday',
+      'ls -al /tmp',
     ]);
   });
 
@@ -213,6 +228,11 @@ describe('the command condition in a rule that asks or denies', () => {
       '[[ -f x ]] && ls',
       '[ -f "$A" ] && [ "$A" = "$B" ]',
       'export PATH=$PATH:bin',
+      'ls | xargs -I {} echo {}',
+      'bash --version',
+      'bash -x build.sh',
+      'find "$D" -type f',
+      'echo ${PIPESTATUS[0]} ${#a[@]} ${A:0:7}',
     ]);
   });
 
@@ -237,6 +257,10 @@ describe('the command condition in a rule that asks or denies', () => {
       'xargs git',
       'xargs -I X X',
       'find . -exec {} +',
+      'find . "$X" rm x \\;',
+      'bash -o "$X" build.sh',
+      'echo ${a[X]}',
+      'echo ${A:X}',
       'trap "rm x" EXIT',
       'echo ${X@P}',
       'echo $((X))',
@@ -316,49 +340,6 @@ describe('rules with command conditions', () => {
       'A=1',
       [],
       5,
-    ]);
-  });
-});
-
-describe('the patterns that an approval offers', () => {
-  const suggest = (command) => suggestPatterns(splitCommand(command)[0]).join();
-
-  it('go from narrow to wide, and stop at the subcommand of a program that can run anything', () => {
-    assert.deepEqual(['git status -s', 'ls -la', 'deploy status now', 'npm run build -- -w'].map(suggest), [
-      'git status *',
-      'ls *',
-      'deploy status *,deploy *',
-      'npm run build *',
-    ]);
-  });
-
-  it('are none for an interpreter, a wrapper or the like', () => {
-    assertAll(suggest, '', [
-      'python3.12 x.py',
-      '/usr/bin/node x',
-      'bash x.sh',
-      'Ruby x',
-      'sudo ls',
-      'env ls',
-      'xargs ls',
-      'ssh host ls',
-      'npx x',
-      'awk 1',
-      'find .',
-      'eval ls',
-      '. x',
-      'rm x',
-      'mkfs.ext4 x',
-      'docker run x',
-      'npm exec x',
-      'git config a b',
-      'git -C x status',
-      'git log --output=x',
-      'tool exec x',
-      'ls > x',
-      'A=1 ls',
-      '$X',
-      `'a b' c`,
     ]);
   });
 });

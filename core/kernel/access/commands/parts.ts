@@ -22,7 +22,7 @@ export interface CommandPart {
   obstacle?: string;
 }
 
-/** One call is decided several times, and the worst command within the limits takes about a second to parse. */
+/** One call is decided several times. */
 const recent = new LRUCache<string, CommandPart[]>({
   maxSize: 8 * LIMITS.command.chars,
   sizeCalculation: (_parts, text) => text.length + 1,
@@ -71,6 +71,10 @@ function blankPart(text: string): CommandPart {
 function readScript(source: string, limits: Limits): CommandPart[] {
   if (source.length > LIMITS.command.chars) throw new Unreadable('is too long');
   if (/[^\P{Cc}\t\n]/u.test(source)) throw new Unreadable('has a control character');
+  // For each of these the parser may scan the rest of the text, before any other limit is checked.
+  const scans = source.split(/[$<>]\(|\$\[|<</).length - 1;
+  if (scans > LIMITS.command.scans || scans * source.length > LIMITS.command.scannedChars)
+    throw new Unreadable('has too many substitutions');
   const parts: CommandPart[] = [];
   visit(parse(source), { ...limits, source, parts, owner: undefined });
   return parts;
@@ -172,7 +176,7 @@ function findObstacle(node: SyntaxNode): Obstacle | undefined {
       return { why: 'uses the output of another command', isHidden: !node.script };
     case 'ParameterExpansion': {
       if (/^\$\{\w+\}$/.test(node.text)) return undefined;
-      const isPlain = /^\$\{#?\w+((:?[-=+?]|[#%/^,])[^'"\\`$]*)?\}$/.test(node.text);
+      const isPlain = /^\$\{#?\w+(\[(\d+|[@*])\])?((:?[-=+?]|[#%/^,])[^'"\\`$]*|(:\d+){1,2})?\}$/.test(node.text);
       return { why: 'has an expansion that can set a variable or run a command', isHidden: !isPlain };
     }
     case 'ArithmeticExpansion':
@@ -226,6 +230,7 @@ const HARMLESS = new Set<SyntaxNode['type']>([
   'Default',
   'Remove',
   'Replace',
+  'Slice',
   'CaseModification',
   'ArithmeticBinary',
   'ArithmeticUnary',

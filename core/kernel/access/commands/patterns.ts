@@ -43,7 +43,7 @@ export function covers(text: string, part: CommandPart): boolean {
 export function mayRun(text: string, part: CommandPart): boolean | undefined {
   const pattern = patterns.memo(text);
   if (!pattern) return undefined;
-  const truths = part.runs.map((words) => resembles(pattern, words));
+  const truths = part.runs.flatMap((words) => [resembles(pattern, words), resemblesReordered(pattern, words)]);
   return truths.includes(true) || (part.isHidden || truths.includes(undefined) ? undefined : false);
 }
 
@@ -67,10 +67,28 @@ function resembles(
     for (const count of counts) {
       const word = wanted[count];
       if (word === value) next.add(count + 1);
-      if (word !== undefined && (mayBeOption || followsOption || word.startsWith('-'))) next.add(count);
+      // `+nightly` is an option in `cargo +nightly publish`.
+      const maySkip = mayBeOption || followsOption || value.startsWith('+');
+      if (word !== undefined && (maySkip || word.startsWith('-'))) next.add(count);
     }
     counts = next;
     followsOption = mayBeOption;
   }
   return counts.has(wanted.length);
+}
+
+/** Matches the pattern's options in any place and grouping: `rm -rf` is also `rm -fr` and `rm -r x -f`. */
+function resemblesReordered(pattern: Pattern, words: Word[]): boolean {
+  const wanted = pattern.words.flatMap(optionsIn);
+  const given = words.flatMap(({ value = '' }) => optionsIn(value));
+  if (wanted.length === 0 || !wanted.every((option) => given.includes(option))) return false;
+  const others = words.filter(({ value = '' }) => !optionsIn(value).some((option) => wanted.includes(option)));
+  const rest = { ...pattern, words: pattern.words.filter((word) => optionsIn(word).length === 0) };
+  return resembles(rest, others) === true;
+}
+
+/** `-rf` is `-r` and `-f`, and `--force=true` is also `--force`. A longer word such as `-delete` is one option. */
+function optionsIn(word: string): string[] {
+  if (/^-[A-Za-z]{1,4}$/.test(word)) return Array.from(word.slice(1), (letter) => `-${letter}`);
+  return word.startsWith('-') ? [...new Set([word, word.replace(/=.*/s, '')])] : [];
 }

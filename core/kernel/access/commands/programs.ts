@@ -1,4 +1,5 @@
 // What well-known programs and shell built-ins do with their arguments. No such list can be complete.
+import { wordsToShow } from './risky-arguments.js';
 import { programName, UNKNOWN_WORD, wordSet, type Word } from './words.js';
 
 /** What a program does besides its own work. Each field is left out if there is nothing to say. */
@@ -17,10 +18,29 @@ const SHELLS = wordSet('sh bash rbash dash ash ksh mksh zsh csh tcsh fish');
 
 /** They run the command that follows their options. */
 const WRAPPERS = wordSet(`
-  builtin busybox caffeinate chroot chrt command doas env exec fakeroot flock gtimeout ionice ltrace nice nohup nsenter
-  pkexec prlimit setpriv setsid stdbuf strace sudo taskset time timeout toybox unbuffer unshare xargs`);
+  builtin busybox caffeinate chroot chrt command cross-env doas env exec fakeroot flock gosu gtimeout ionice ltrace nice nohup
+  nsenter numactl pkexec prlimit proxychains proxychains4 run0 sandbox-exec setpriv setsid stdbuf strace su-exec sudo taskset
+  time timeout toybox unbuffer unshare xargs xcrun xvfb-run`);
+/** They run the command that follows them among a project's tools. Unlike a wrapper's, `*` may stand for that command. */
+const LAUNCHERS = [
+  'bunx',
+  'npx',
+  'pnpx',
+  'uvx',
+  'bundle exec',
+  'git bisect run',
+  'npm exec',
+  'npm x',
+  'pipenv run',
+  'pnpm dlx',
+  'pnpm exec',
+  'poetry run',
+  'uv run',
+  'yarn dlx',
+  'yarn exec',
+].map((launcher) => launcher.split(' '));
 /** Wrappers that take one word, such as a duration, before the command. */
-const WITH_OPERAND = wordSet('chroot chrt flock gtimeout taskset timeout');
+const WITH_OPERAND = wordSet('chroot chrt flock gosu gtimeout su-exec taskset timeout');
 /** A wrapper's options that certainly take no value. Any other may take the next word. */
 const SWITCHES = new Map([
   ['env', wordSet('-i -')],
@@ -32,6 +52,8 @@ const HIDING_OPTIONS = new Map([
   ['env', /^-\w*S|^--s/],
   ['flock', /^-\w*c|^--com/],
   ['sudo', /^-[A-Za-z]*[is]|^--(sh|lo)/],
+  ['npx', /^-c|^--call/],
+  ['npm', /^-c|^--call/],
   ['doas', /^-\w*s/],
   ['xargs', /^-\w*[IiJ](?!\{\}$)|^--rep/],
 ]);
@@ -44,27 +66,6 @@ const EVALUATORS = wordSet(`
 const SETTERS = wordSet('export getopts history local read readonly set shopt unset');
 
 const FIND_RUNS = wordSet('-exec -execdir -ok -okdir');
-
-/** Options that run a program or write a file, by program or by program and subcommand. */
-const RISKY_OPTIONS = new Map(
-  Object.entries({
-    find: '-delete -fls -fprint -fprint0 -fprintf',
-    'git diff,git log,git show': '--output --ext-diff',
-    'git fetch,git pull,git push,git ls-remote': '--upload-pack --receive-pack --exec',
-    'git clone': '--upload-pack -u --config -c --template',
-    'git grep': '--open-files-in-pager -O',
-    'git rebase': '--exec -x',
-    'npm,pnpm': '--script-shell --node-options',
-    cargo: '--config',
-    jobs: '-x',
-    rg: '--pre --hostname-bin',
-    sort: '--output -o --compress-program',
-    tar: '--to-command --checkpoint-action --use-compress-program -I --rsh-command --info-script -F',
-    tree: '-o',
-    wait: '-p',
-  }).flatMap(([programs, options]) => programs.split(',').map((program) => [program, options.split(' ')] as const)),
-);
-const RISKY_BEFORE_GIT_SUBCOMMAND = ['-c', '--config-env', '--exec-path'];
 
 /** Whether the program's purpose is to run other commands, or to change how they run. */
 export function runsCommands(name: string): boolean {
@@ -84,16 +85,29 @@ export function behaviourOf(words: Word[]): Behaviour {
   if (SETTERS.has(name) || namesVariable(name, words))
     return { isHidden: words.some(mayHoldCommand), mustShow: words.length };
   if (name === 'find' && words.some(mayRunInFind)) return findBehaviour(words) ?? hidden;
-  return hasRiskyOption(name, words) ? { mustShow: words.length } : {};
+  const mustShow = wordsToShow(name, words);
+  const launcher = LAUNCHERS.find((each) => each.every((word, at) => word === (at === 0 ? name : words[at]?.value)));
+  if (!launcher) return { mustShow };
+  const launched = wrapperBehaviour(name, words.slice(launcher.length - 1));
+  return launched ? { commands: launched.commands, mustShow: Math.max(mustShow, launcher.length) } : hidden;
 }
 
 function shellBehaviour(words: Word[]): Behaviour | undefined {
-  const [, first, second] = words.map(({ value }) => value);
-  if (first === undefined) return undefined;
-  if (/^-[elux]*c$/.test(first) && second !== undefined && !/^[-+]/.test(second))
-    return { script: second, mustShow: words.length };
-  const isScriptFile = !/^[-+]|(^|\/)(dev|proc)\//.test(first);
-  return isScriptFile ? { mustShow: 2 } : undefined;
+  const values = words.map(({ value }) => value);
+  if (values.length === 2 && /^--(version|help)$/.test(values[1] ?? '')) return { mustShow: 2 };
+  let at = 1;
+  let hasScript = false;
+  // Only options that leave the script's meaning as it is.
+  for (; ; at++) {
+    const [, letters] = /^-([celnuvx]*o?)$/.exec(values[at] ?? '') ?? [];
+    if (!letters) break;
+    hasScript ||= letters.includes('c');
+    if (letters.endsWith('o') && !/^(errexit|nounset|pipefail|xtrace)$/.test(values[++at] ?? '')) return undefined;
+  }
+  const operand = values[at];
+  if (operand === undefined || /^[-+]/.test(operand)) return undefined;
+  if (hasScript) return { script: operand, mustShow: words.length };
+  return /(^|\/)(dev|proc)\//.test(operand) ? undefined : { mustShow: at + 1 };
 }
 
 function wrapperBehaviour(name: string, given: Word[]): Behaviour | undefined {
@@ -104,12 +118,18 @@ function wrapperBehaviour(name: string, given: Word[]): Behaviour | undefined {
   let mayBeValue = false;
   for (let at = 1; at < given.length; at++) {
     const { value } = given[at] ?? UNKNOWN_WORD;
+    if (name === 'xargs' && value === '-I' && given[at + 1]?.value === '{}') {
+      at++;
+      mayBeValue = false;
+      continue;
+    }
     if (value === undefined || HIDING_OPTIONS.get(name)?.test(value) || starts.length > MAX_STARTS) return undefined;
     if (value.startsWith('-')) {
       mayBeValue = !SWITCHES.get(name)?.has(value) && !/^--$|^--.+=|^-\w\d+$/.test(value);
       continue;
     }
-    if (!/^\w+=/.test(value)) starts.push(at);
+    // `env` takes any word with `=` for a variable.
+    if (!(name === 'env' ? /=/ : /^\w+=/).test(value)) starts.push(at);
     const isCommand = starts.at(-1) === at && !mayBeValue && operands-- === 0;
     if (isCommand) return { commands: starts.map((start) => words.slice(start)), mustShow: at + 1 };
     mayBeValue = false;
@@ -129,6 +149,10 @@ function mayRunInFind({ value, mayBeOption }: Word): boolean {
 }
 
 function findBehaviour(words: Word[]): Behaviour | undefined {
+  // `find "$folder"` may be `find -delete`, but `-exec` would need a later word to end its command.
+  const mayEnd = ({ value }: Word) => value === undefined || value === ';' || value === '+';
+  const first = words.findIndex(mayRunInFind);
+  if (words[first]?.isQuoted && !words.slice(first + 1).some(mayEnd)) return { mustShow: words.length };
   const starts = words.flatMap((word, at) => (mayRunInFind(word) ? at + 1 : []));
   if (starts.length > MAX_STARTS || starts.some((start) => words[start - 1]?.value === undefined)) return undefined;
   const commands = starts.map((start) => {
@@ -153,23 +177,4 @@ function namesVariable(name: string, [, ...args]: Word[]): boolean {
   if (name !== 'printf' || !args[0]) return false;
   const { value: format, mayBeOption } = args[0];
   return format === undefined || mayBeOption || /%[^a-zA-Z%]*[hjlLtz]*n/.test(format);
-}
-
-function hasRiskyOption(name: string, [, ...args]: Word[]): boolean {
-  const mayBeginWithOption = name === 'git' && args[0]?.mayBeOption;
-  const options = [
-    ...(mayBeginWithOption ? RISKY_BEFORE_GIT_SUBCOMMAND : []),
-    ...[...new Set([name, ...args.map(({ value }) => `${name} ${value}`)])].flatMap(
-      (key) => RISKY_OPTIONS.get(key) ?? [],
-    ),
-  ];
-  return options.some((option) => args.some((word) => mayBe(word, option)));
-}
-
-/** A long option may be abbreviated, and a short one may be joined to others, as in `-ro`. */
-function mayBe({ value, mayBeOption }: Word, option: string): boolean {
-  if (value === undefined || !mayBeOption) return mayBeOption;
-  const [name = ''] = value.split('=');
-  if (option.startsWith('--')) return name.length > 2 && option.startsWith(name);
-  return option.length === 2 ? !name.startsWith('--') && name.includes(option.slice(1)) : name === option;
 }

@@ -8,11 +8,11 @@ import { programName, wordSet } from './words.js';
 const NEVER_WIDE = wordSet(`
   awk bun bunx clojure deno dotnet elixir erl expect gawk ghci groovy guile ipython irb java jshell julia kotlin lua luajit
   mawk nawk node nodejs nu osascript perl php powershell pwsh py pypy python pythonw r racket rscript ruby scala swift tclsh
-  ts-node tsx wish xonsh
-  bundle cc clang cmake conda corepack g++ gcc gem gmake go gradle gradlew just make mamba micromamba mvn mvnw ninja nix
+  ts-node tsx wish xonsh cmd jruby nodemon vite-node wsl
+  bundle cc clang cmake composer conda corepack g++ gcc gem gmake go gradle gradlew just make mamba micromamba mvn mvnw ninja nix
   nix-shell npx pip pipenv pipx pnpx poetry rake rustc uv uvx
   ansible ansible-playbook apt apt-get brew bwrap crontab direnv dnf dpkg entr fd find firejail gdb hyperfine launchctl lldb
-  mise open perf screen systemd-run tmux valgrind xdg-open yum
+  arch dotenv fdfind mise setarch sudoedit open perf screen systemd-run tmux valgrind xdg-open yum
   curl ftp mosh nc ncat netcat rsync scp sftp socat ssh sshpass telnet wget
   duckdb mongo mongosh mysql psql redis-cli sqlite
   ed emacs ex gsed less m4 man more nano nvim sed tar vi view vim zip
@@ -47,6 +47,10 @@ const SCRIPT_RUNNERS = wordSet('npm pnpm yarn');
 /** In any other program, these subcommands probably run what follows them. */
 const RUNNING_SUBCOMMANDS = wordSet('run exec eval shell ssh x');
 
+/** Their first argument is a file or a text, and not a subcommand. */
+const WITHOUT_SUBCOMMANDS = wordSet(`
+  cat cd cp cut diff du echo file grep head jq ls mkdir mv rg sort stat tail touch tree uniq wc which`);
+
 /** From narrow to wide, such as `deploy status *` and `deploy *`. Each covers the part. */
 export function suggestPatterns(part: CommandPart): string[] {
   // Only words that need no quotes, so that a label is short and cannot be mistaken.
@@ -66,6 +70,7 @@ function prefixesOf(name: string, second: string, third: string): string[][] {
   if (SCRIPT_RUNNERS.has(name) && second === 'run') return isName(third) ? [[second, third]] : [];
   const known = SUBCOMMANDS.get(name);
   if (known) return isName(second) && known.has(second) ? [[second]] : [];
+  if (WITHOUT_SUBCOMMANDS.has(name) || second === '.') return [[]];
   if (RUNNING_SUBCOMMANDS.has(second) || runsCommands(second)) return [];
   return isName(second) ? [[second], []] : [[]];
 }
