@@ -14,16 +14,16 @@ const changes = {
     .transform((given) => given as Schedule)
     .nullable()
     .optional(),
-  settings: settingsPatchSchema.optional(),
 };
+const settings = settingsPatchSchema.optional();
 
 export const agentChangesSchema = fields(
-  { ...changes, group: name.nullable().optional() },
+  { ...changes, group: name.nullable().optional(), settings },
   'an object such as { enabled: false }',
 );
 export type AgentChanges = z.input<typeof agentChangesSchema>;
 
-export const overrideSchema = fields(changes, 'an object such as { enabled: false }');
+export const overrideSchema = fields({ ...changes, settings }, 'an object such as { enabled: false }');
 export type Override = z.input<typeof overrideSchema>;
 
 export function hasPasses({ schedule, events }: AgentInfo): boolean {

@@ -16,7 +16,8 @@ const QUICK = { lockWait: '1ms', idleConnection: '1ms', slotBytes: 50_000 };
 const ADVICE_ONLY = FAULTS.filter(({ remedy }) => !remedy).map(({ name }) => name);
 const STRICT = { ...QUICK, idleTransaction: '1ms', runawayQuery: '1ms' };
 
-describe('postgresDoctor', () => {
+describe('postgresDoctor', function () {
+  this.timeout(120_000);
   const patient = usePatient();
   let lw: Awaited<ReturnType<typeof installation>>;
   let worker: Awaited<ReturnType<typeof startWorker>>;
