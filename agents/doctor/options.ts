@@ -144,13 +144,13 @@ type Options = z.output<typeof optionsSchema>;
 export type Settings = Omit<Options, keyof Tuning> & Tuning & Pick<Database, 'address'>;
 
 /** The options, with the values of the doctor's declared settings in a context in place of their defaults. */
-export type SettingsIn = (ctx: { settings?: SettingValues }) => Settings;
+export type SettingsIn = (ctx?: { settings?: SettingValues }) => Settings;
 
 export function readOptions(options: PostgresDoctorOptions) {
   const parsed = parseOptions('postgresDoctor', optionsSchema, options);
   const { thresholds, maintenance, timeout, remindAfter } = parsed;
   const declared = declareSettings({ ...thresholds, maintenance, timeout, remindAfter });
-  const settingsIn: SettingsIn = ({ settings }) => ({ ...parsed, ...tuningOf({ ...declared.parse({}), ...settings }) });
+  const settingsIn: SettingsIn = (ctx) => ({ ...parsed, ...tuningOf({ ...declared.parse({}), ...ctx?.settings }) });
   const given = PASSED.filter((field) => options[field] !== undefined).map((field) => [field, options[field]]);
   return { declared, settingsIn, passed: Object.fromEntries(given) as Pick<Playbook, (typeof PASSED)[number]> };
 }

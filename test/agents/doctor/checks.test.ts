@@ -246,7 +246,8 @@ describe("the doctor's options", () => {
   it('judge a remedy only after a wait, where clients may bring the fault straight back', () => {
     const { actions } = postgresDoctor({ url });
 
-    for (const name of ['end_blocker', 'close_idle_connections']) assert.equal(actions[name].active.wait, '5000ms');
+    for (const name of ['end_blocker', 'close_idle_connections'])
+      assert.equal(actions[name].active.wait({ settings: {} }), '5000ms');
   });
 
   it('keep it for admins, and have every remedy ask a person', () => {
