@@ -74,7 +74,7 @@ describe('the decision loop in Temporal', () => {
     await lw.approve(id);
 
     await until(async () =>
-      /^\*\*Waiting for the time to retry an action\*\*, at 2/.test(await currentDetailsOf(lw, id)),
+      (await currentDetailsOf(lw, id)).startsWith('**Waiting for the time to retry an action**, at 2'),
     );
     await lw.client.intervene(id, { kind: 'cancel' });
     await lw.temporal.workflow.getHandle(id).result();
