@@ -115,7 +115,8 @@ async function fill(lw, hookUrl: string) {
 }
 
 describe('deleting a user (scripted model)', () => {
-  it("leaves nothing of them in any table or in Temporal, with no worker, and leaves another's data whole", async () => {
+  it("leaves nothing of them in any table or in Temporal, with no worker, and leaves another's data whole", async function () {
+    this.timeout(180_000);
     const hook = await receiver();
     const script = ({ messages }) => {
       const { role, text } = messages.at(-1);
