@@ -83,7 +83,10 @@ function toJobError(failure: InvestigationError | StepFailure): JobError {
   return { code: failure.code, message: `${failure.message}. ${remedy}` };
 }
 
-/** Call it before the playbook's functions. Each step has its own `name`, or one's success would clear another's crashes. */
+/**
+ * Call it before the playbook's functions. It fails the job if they keep crashing workers. Crashes are counted by `name`, so
+ * each step needs its own: with a shared name, a step that succeeds would reset the count of one that crashes.
+ */
 export function requireUserCode(sql: Sql, name: string): void {
   const block = admitUserCode(sql, name);
   if (block)

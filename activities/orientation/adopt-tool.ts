@@ -58,8 +58,8 @@ export async function objectToAdoption({ sql, job, call }: GuardedCall): Promise
   return call.preview?.status === 'withheld' ? notRun('skipped', 'its text could not be shown. Ask again.') : undefined;
 }
 
-/** Whether the user need not be asked. The revision decides that, and not what the model says of it. */
-export async function needsNobody({ sql, job, call }: GuardedCall): Promise<boolean> {
+/** This depends on the stored revision's scope and on what it replaces, and not on anything that the model claims. */
+export async function mayAdoptWithoutAsking({ sql, job, call }: GuardedCall): Promise<boolean> {
   // The call may have been made to a tool of this name that a deploy has since replaced.
   const args = adoptInput.safeParse(call.args).data;
   if (!args) return false;

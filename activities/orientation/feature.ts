@@ -1,7 +1,7 @@
 import { orient } from '../../core/orientation/prompt.js';
 import { STEERING_TOOLS } from '../../core/orientation/self-steering.js';
 import type { Feature, GuardedCall } from '../kernel/base/services.js';
-import { adoptTool, needsNobody, objectToAdoption } from './adopt-tool.js';
+import { adoptTool, mayAdoptWithoutAsking, objectToAdoption } from './adopt-tool.js';
 import { readLiveOrientation } from './live.js';
 import { currentTool, stageTool } from './tools.js';
 
@@ -14,7 +14,7 @@ export const orientationFeature: Feature = {
   tools: {
     forAgent: ({ db }, { definition }) =>
       definition.selfSteering ? [currentTool(db), stageTool(db), adoptTool(db)] : [],
-    needsNoApproval: async (guarded) => isAdoption(guarded) && needsNobody(guarded),
+    needsNoApproval: async (guarded) => isAdoption(guarded) && mayAdoptWithoutAsking(guarded),
   },
   guard: { objectToCall: async (_services, guarded) => (isAdoption(guarded) ? objectToAdoption(guarded) : undefined) },
   prompts: {

@@ -93,7 +93,7 @@ async function storePatch(sql: Sql, { agent, userId, changedBy, patch, together 
     values,
     problems: Object.fromEntries(Object.entries(before?.problems ?? {}).filter(([name]) => isKept(name))),
     unchecked: together ? [] : [...(before?.unchecked.filter(isKept) ?? []), ...Object.keys(valuesSetBy(patch))],
-    // Otherwise any change would give the values that stopped a worker new tries.
+    // Values that crashed or hung a worker stay blocked until a worker has checked them. An unrelated change must not unblock them.
     isStuck: !together && before?.isStuck === true,
   });
   await recordChanges(sql, { agent, userId }, changedBy, changes);

@@ -96,7 +96,8 @@ export function NotePage({ scope, path, version, mayChange }: NoteProps) {
         <Notice tone="warn">The findings for this note could not be loaded.</Notice>
       )}
       <UntrustedNotice title="This note may hold untrusted content." sources={note?.untrusted ?? []}>
-        A job that reads it counts as having read that content, until every line is replaced or the note is deleted.
+        A job that reads it counts as having read that content, until none of its wording is left or the note is
+        deleted.
       </UntrustedNotice>
       {/* Outside `Loaded`, so that nothing that happens to the note takes away what is being typed. */}
       {draft ? (

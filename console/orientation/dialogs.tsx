@@ -68,7 +68,7 @@ export function SetOrientation({ scope, seen, mayAdopt, onClose }: DialogProps &
             : 'Nothing changes until an admin adopts it. Admins are not notified, so ask one.'
         }
       />
-      <UntrustedMark of={seen.live}>Your text stays marked unless you replace every line.</UntrustedMark>
+      <UntrustedMark of={seen.live}>Your text stays marked if it keeps some of this wording.</UntrustedMark>
       <SelectField label="What it is about" options={MODES} value={mode} onChange={setMode} />
       {mayAdopt && <Conflict revising={revising} error={error} />}
     </Confirm>

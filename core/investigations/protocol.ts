@@ -43,7 +43,7 @@ export interface StepResult<Answer = never> {
   facts: InterventionState;
 }
 
-/** Names the stored draft that an answer describes, so that a decision is never applied to another. */
+/** An answer, with the id of the stored draft that it summarises. A decision is applied only to that draft. */
 export type Drafted<Answer> = Answer & { draft: string };
 
 export interface Usage {

@@ -19,7 +19,7 @@ export interface StoredValues {
   mine: JsonObject;
 }
 
-/** What gives a call or an investigation the same values again later. */
+/** A stored record of the settings that a call or an investigation began with, so that it keeps those values. */
 export interface Pin {
   /** The stored values that were used, as people wrote them. */
   used: JsonObject;
@@ -27,7 +27,7 @@ export interface Pin {
   defaults: JsonObject;
   /** What the settings with no stored value came to, where that is JSON. A default that is a function may not give it twice. */
   generated: JsonObject;
-  /** Of what the schema gave for each setting, even if that was nothing. */
+  /** A hash of each setting's parsed value, even if that was undefined. It shows whether a deploy has changed the value. */
   digests: Record<string, string>;
 }
 

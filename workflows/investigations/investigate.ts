@@ -9,7 +9,7 @@ import { continueAsNewIfDue, finish } from '../kernel/endings.js';
 import { waitWhilePaused } from '../kernel/interventions.js';
 import { isRunStopping, waitFor, waitForQueuedSteps, whileBusy, type JobState } from '../kernel/state.js';
 import { decideAfterCall, decideAfterPlan } from './decisions.js';
-import { awaited, createLoop, describeDecision, enter, step, type Activities, type Loop } from './loop.js';
+import { whatItWaitsFor, createLoop, describeDecision, enter, step, type Activities, type Loop } from './loop.js';
 import { replaySingleSteps } from './single-step.js';
 
 export async function investigate(job: JobState): Promise<InvestigationResult> {
@@ -56,7 +56,7 @@ function reason(loop: Loop): Promise<Drafted<Reasoning> | undefined> {
 async function plan(loop: Loop, reasoning: Drafted<Reasoning>): Promise<void> {
   enter(loop, 'plan');
   const proposal = await step(loop, 'Plan: rank the actions', (steps) => steps.plan({ draft: reasoning.draft }));
-  if (!proposal || (await isHeldUp(loop))) return;
+  if (!proposal || (await isPausedOrEnding(loop))) return;
   const decision = decideAfterPlan(reasoning, proposal);
   const summary = `Plan: ${describeDecision(decision, proposal.choice?.action)}`;
   await step(loop, summary, (steps) => steps.recordPlan({ draft: proposal.draft, decision }));
@@ -87,7 +87,7 @@ function verify(loop: Loop, { action, kind }: DueCall): Promise<Drafted<Finding>
 }
 
 async function adapt(loop: Loop, due: DueCall, finding: Drafted<Finding>): Promise<void> {
-  if (await isHeldUp(loop)) return;
+  if (await isPausedOrEnding(loop)) return;
   enter(loop, 'adapt');
   const decision = decideAfterCall(finding);
   const action = finding.kind === 'result' ? finding.action : due.action;
@@ -97,14 +97,14 @@ async function adapt(loop: Loop, due: DueCall, finding: Drafted<Finding>): Promi
 }
 
 /** Whether a command has paused or ended the job. A decision would then not be recorded, so history should not show one. */
-async function isHeldUp({ job }: Loop): Promise<boolean> {
+async function isPausedOrEnding({ job }: Loop): Promise<boolean> {
   await waitForQueuedSteps(job);
   return job.facts.paused || job.facts.ending;
 }
 
 /** Waits before a retry or a probe, or for a worker that has the playbook. */
 async function wait(loop: Loop, until: number): Promise<void> {
-  await waitFor(loop.job, () => false, { until, summary: `Wait for ${awaited(loop.position)}` });
+  await waitFor(loop.job, () => false, { until, summary: `Wait for ${whatItWaitsFor(loop.position)}` });
   loop.wakesAt = undefined;
 }
 

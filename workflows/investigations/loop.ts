@@ -49,7 +49,7 @@ const ORIGINS = {
   person: 'which a person allowed',
 };
 
-export function awaited({ lacksWorker, due }: Position): string {
+export function whatItWaitsFor({ lacksWorker, due }: Position): string {
   if (lacksWorker) return 'a worker that has the playbook';
   return due ? `the time to run ${due.action}` : 'the time to retry an action';
 }
@@ -57,7 +57,7 @@ export function awaited({ lacksWorker, due }: Position): string {
 function describeWait({ position, wakesAt }: Loop): string[] {
   if (!wakesAt) return [];
   return [
-    `**Waiting for ${awaited(position)}**${position.lacksWorker ? '' : `, at ${new Date(wakesAt).toISOString()}`}.`,
+    `**Waiting for ${whatItWaitsFor(position)}**${position.lacksWorker ? '' : `, at ${new Date(wakesAt).toISOString()}`}.`,
   ];
 }
 

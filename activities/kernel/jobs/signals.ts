@@ -69,11 +69,19 @@ async function apply(
     if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
     if (!sent.verdict) await applyIntervention(services, sql, job, sent, turn);
     const { detail, ...outcome } = outcomeOf(sent);
-    // Other details may quote the job's content. These tell only of its target, or of a payload that is in history already.
-    const checked = validateCommand(payload, { ...addresseeOf(job), turn }, true);
-    const isPlain = !stored && detail === (unreadable ?? ('detail' in checked ? checked.detail : undefined));
-    return { outcome, detail: isPlain ? detail : undefined, facts: await readInterventionState(sql, job) };
+    const isSafe = !stored && detail !== undefined && detail === detailAboutPayload(delivery, job, turn);
+    return { outcome, detail: isSafe ? detail : undefined, facts: await readInterventionState(sql, job) };
   });
+}
+
+/**
+ * What is wrong with the payload or its target, if anything. Only this detail may go into Temporal's history, which has the
+ * payload already. The detail of any other refusal may quote the job's content.
+ */
+function detailAboutPayload({ payload, unreadable }: Received, job: JobRow, turn: number): string | undefined {
+  if (unreadable) return unreadable;
+  const checked = validateCommand(payload, { ...addresseeOf(job), turn }, true);
+  return 'command' in checked ? undefined : checked.detail;
 }
 
 /** The turn under way, or the last one. The workflow does not know how far an activity with several turns has come. */

@@ -138,7 +138,7 @@ export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifec
 }
 
 /**
- * For the tools that were called most. Questions and reviews run nothing, so they are left out. So are invalid calls, because
+ * Counts a job's calls by tool, for the tools that were called most. Questions and reviews run nothing, so they are left out. So are invalid calls, because
  * their names are the model's own words.
  */
 export async function countCalls(sql: Sql, job: JobRow): Promise<CallCount[]> {
