@@ -2,16 +2,15 @@ import { z } from 'zod';
 import { mergeSources } from '../../core/kernel/access/untrusted.js';
 import { defineTool, type ToolContext } from '../../core/kernel/agents/definitions.js';
 import { diffTexts } from '../../core/kernel/base/diffs.js';
-import { LongwatchError, OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { cleanText } from '../../core/kernel/base/text.js';
 import { notePathSchema as path } from '../../core/notes/paths.js';
 import type { NoteScope } from '../../core/notes/notes.js';
-import { getCall, sourcesBehind } from '../../store/kernel/calls/calls.js';
+import { sourcesBehind } from '../../store/kernel/calls/calls.js';
 import type { Database } from '../../store/kernel/base/database.js';
-import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { changeOnce } from '../../store/kernel/calls/change-once.js';
 import { changeNote, lockNotes, planChange, type NotesTx, type NoteChange } from '../../store/notes/changes.js';
 import { getNote, ownerOf } from '../../store/notes/notes.js';
-import { update } from '../../store/kernel/base/update.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 const text = z.string().describe('The whole note, in Markdown. Link to another with [[its path]]');
@@ -22,25 +21,20 @@ const expectedVersion = z.int32().nonnegative().default(0).describe('The version
 export function writingTools(db: Database) {
   const noApproval = { effect: 'idempotent', approval: false } as const;
 
-  /** The change and the call's output commit together, so a call that runs twice or late changes the note only once. */
   function runChange<Args>(scope: NoteScope, toChange: (args: Args, tx: NotesTx) => NoteChange | Promise<NoteChange>) {
     return (args: Args, { user, jobId, idempotencyKey }: ToolContext) =>
-      transact(db, async (sql) => {
-        const job = await lockJob(sql, jobId);
-        const call = await getCall(sql, idempotencyKey);
-        if (call.output?.ok) return call.output.text;
-        if (!job || call.output || call.result) throw new OutcomeUnknown('the call has had its result');
-        const tx = await lockNotes(sql, ownerOf(user.id, scope), { user: user.id, agent: job.agent, jobId });
-        const change = await toChange(args, tx);
-        const read = sourcesBehind(job, call);
-        // Everyone sees a shared note's sources, and those of a user's events are private.
-        const sources = scope === 'shared' && read.length > 0 ? [`a job of ${job.agent}`] : read;
-        const untrusted = mergeSources(change.untrusted ?? [], sources);
-        const note = await changeNote(tx, { ...change, untrusted });
-        const done = note.deleted ? `Deleted ${note.path}.` : `${note.path} is now at version ${note.version}.`;
-        await update(sql, 'calls', call, { output: { ok: true, text: done } });
-        return done;
-      });
+      transact(db, (sql) =>
+        changeOnce(sql, { jobId, idempotencyKey }, async (job, call) => {
+          const tx = await lockNotes(sql, ownerOf(user.id, scope), { user: user.id, agent: job.agent, jobId });
+          const change = await toChange(args, tx);
+          const read = sourcesBehind(job, call);
+          // Everyone sees a shared note's sources, and those of a user's events are private.
+          const sources = scope === 'shared' && read.length > 0 ? [`a job of ${job.agent}`] : read;
+          const untrusted = mergeSources(change.untrusted ?? [], sources);
+          const note = await changeNote(tx, { ...change, untrusted });
+          return note.deleted ? `Deleted ${note.path}.` : `${note.path} is now at version ${note.version}.`;
+        }),
+      );
   }
 
   return {

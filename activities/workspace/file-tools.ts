@@ -1,11 +1,8 @@
 import { z } from 'zod';
 import { defineTool, type Tool, type ToolContext } from '../../core/kernel/agents/definitions.js';
-import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { pathSchema as path, ROOT } from '../../core/workspace/paths.js';
 import type { FileToolName, WorkspaceLimits } from '../../core/workspace/config.js';
-import { getCall } from '../../store/kernel/calls/calls.js';
-import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { update } from '../../store/kernel/base/update.js';
+import { changeOnce } from '../../store/kernel/calls/change-once.js';
 import type { BaseServices } from '../kernel/base/services.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
 import { makeSaveCheck, pollWorkspace } from './locking.js';
@@ -28,20 +25,13 @@ export function fileTools(base: BaseServices, limits: WorkspaceLimits, timeoutMs
     };
   }
 
-  /** The change and the call's output commit together, so a call that runs twice, or late, changes nothing again. */
   function changing<Args>(work: (files: Files, args: Args) => Promise<string>) {
     return (args: Args, { jobId, signal, idempotencyKey }: ToolContext) => {
       const isSaved = makeSaveCheck({ mustLeave: false });
       return pollWorkspace(base, { jobId, signal }, async (sql, workspace) => {
         // A running command may be changing the same file.
         if (workspace.busy || !(await isSaved(sql, workspace))) return undefined;
-        await lockJob(sql, jobId);
-        const call = await getCall(sql, idempotencyKey);
-        if (call.output?.ok) return call.output.text;
-        if (call.output || call.result) throw new OutcomeUnknown('the call has had its result');
-        const done = await work({ sql, jobId, limits }, args);
-        await update(sql, 'calls', call, { output: { ok: true, text: done } });
-        return done;
+        return changeOnce(sql, { jobId, idempotencyKey }, () => work({ sql, jobId, limits }, args));
       });
     };
   }
