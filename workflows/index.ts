@@ -6,8 +6,11 @@ import { agentLoop, runJob } from './kernel/job.js';
 
 export { sweep } from './passes/sweep.js';
 
+/** The loops that features run jobs with, by the name that their `loopOf` gives. */
+const LOOPS: Record<string, typeof agentLoop> = {};
+
 export function job(input: JobInput): Promise<JobResult> {
-  return runJob(input, (state) => (state.investigates ? investigate(state) : agentLoop(state)));
+  return runJob(input, (state) => (LOOPS[state.loop ?? ''] ?? (state.investigates ? investigate : agentLoop))(state));
 }
 
 /** The workflow type of a playbook's job. It is the same as `job`, so an outside caller may start either with either type. */

@@ -9,13 +9,12 @@ import { inWords, quote, standingInWords } from '../../core/investigations/wordi
 import type { CallResult } from '../../core/kernel/calls/results.js';
 import type { CallRef } from '../../core/kernel/jobs/protocol.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
-import { insertCalls, listStartedEffects, toCallRef, toCallRow, type CallRow } from '../../store/kernel/calls/calls.js';
+import { listStartedEffects, toCallRef, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
-import { appendLog, logProgress } from '../../store/kernel/jobs/log.js';
-import { callEntries } from '../../store/kernel/turns/replies.js';
-import { appendEntry } from '../../store/kernel/turns/transcript.js';
+import { logProgress } from '../../store/kernel/jobs/log.js';
+import { appendCall } from '../kernel/calls/issue.js';
 import { subAgentJobId } from '../kernel/calls/sub-agents.js';
 import { validateCall } from '../kernel/calls/tools.js';
 import type { Investigation } from './planning-context.js';
@@ -33,9 +32,7 @@ export async function issueCall(investigation: Investigation, state: State, comm
   const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };
   const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
   const call = await validateCall({ tools, policy, mayAskDirectly: !agent.environment }, part, 0);
-  const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
-  await insertCalls(sql, job, [toCallRow(call, job.id, entryId)]);
-  await appendLog(sql, job, ...callEntries([call], state.cycles));
+  await appendCall(sql, job, part, call, state.cycles);
   await recordIssued(sql, job, callId);
   return toCallRef(call, tool === REVIEW ? 'review' : call.gated ? 'tool_call' : undefined);
 }

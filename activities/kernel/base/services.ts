@@ -70,6 +70,8 @@ export interface Feature {
   conclusionCheck?(context: ConclusionContext): (conclusion: Conclusion) => void;
   /** The agent's working environment, which the kernel suspends while a job waits. */
   environmentOf?(agent: ReadyAgent): JobEnvironment | undefined;
+  /** Names the workflow's loop, if the feature runs this job. The last feature that answers wins. It may query only `sql`. */
+  loopOf?(services: Services, sql: Sql, job: JobRow): Promise<string | undefined>;
   /** The address at which people reach the console, without a trailing slash. Temporal UI links to it. */
   consoleUrl?: string;
   /** Runs as the worker starts, before it publishes its agents. */

@@ -101,9 +101,18 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
     concludes: !ready || ready.definition.conclude !== undefined,
     hasEnvironment: !ready || ready.environment !== undefined,
     investigates: job.kind === 'investigation',
+    loop: await findLoop(services, sql, job),
     ...progress,
     facts,
   };
+}
+
+async function findLoop(services: Services, sql: Sql, job: JobRow): Promise<string | undefined> {
+  for (const feature of services.features.toReversed()) {
+    const loop = await feature.loopOf?.(services, sql, job);
+    if (loop) return loop;
+  }
+  return undefined;
 }
 
 export function jobPageUrl({ features }: Services, jobId: string): string | undefined {

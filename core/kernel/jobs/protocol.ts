@@ -134,6 +134,8 @@ export interface JobSnapshot extends JobProgress {
   concludes?: boolean;
   /** A playbook chooses the job's calls, instead of a model. */
   investigates?: boolean;
+  /** Names the feature's loop that runs the job, instead of the kernel's. workflows/index.ts lists them. */
+  loop?: string;
   prompted: boolean;
   cooldown: Cooldown | null;
   facts: InterventionState;
