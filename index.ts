@@ -29,3 +29,4 @@ export type { Case, CaseDecision, Frontier, WholeCase } from './core/maintenance
 export { sshEnvironment, type SshOptions } from './activities/workspace/ssh/environment.js';
 export type { Environment, EnvironmentInstance } from './core/workspace/environment.js';
 export type { Checks } from './core/checks/definitions.js';
+export { defineHarness, type Harness, type HarnessHost } from './core/harnesses/definitions.js';

@@ -1,4 +1,5 @@
 import { eventsFeature } from './events/feature.js';
+import { HARNESS_ACTIVITIES, harnessesFeature } from './harnesses/feature.js';
 import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
 import { KERNEL_ACTIVITIES } from './kernel/activities.js';
 import type { BaseServices, Feature } from './kernel/base/services.js';
@@ -30,8 +31,14 @@ export function createFeatures(base: BaseServices): Feature[] {
     passesFeature,
     investigationsFeature,
     settingsFeature(base),
+    harnessesFeature,
   ];
 }
 
 /** Every activity that a worker registers with Temporal. */
-export const ACTIVITIES = { ...KERNEL_ACTIVITIES, ...PASS_ACTIVITIES, ...INVESTIGATION_ACTIVITIES };
+export const ACTIVITIES = {
+  ...KERNEL_ACTIVITIES,
+  ...PASS_ACTIVITIES,
+  ...INVESTIGATION_ACTIVITIES,
+  ...HARNESS_ACTIVITIES,
+};

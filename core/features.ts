@@ -5,6 +5,7 @@ import { KERNEL_LOG_ENTRIES } from './kernel/jobs/log.js';
 import * as checks from './checks/section.js';
 import * as data from './data/section.js';
 import * as events from './events/section.js';
+import * as harnesses from './harnesses/section.js';
 import * as investigations from './investigations/section.js';
 import * as maintenance from './maintenance/section.js';
 import * as mcp from './mcp/section.js';
@@ -34,6 +35,7 @@ export const FEATURES = [
   orientation,
   data,
   settings,
+  harnesses,
 ] as const;
 
 /** Checks a user's config and fills in its defaults. */

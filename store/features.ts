@@ -1,4 +1,5 @@
 import { eventsLifecycle } from './events/lifecycle.js';
+import { harnessesLifecycle } from './harnesses/lifecycle.js';
 import type { Lifecycle } from './kernel/jobs/lifecycle.js';
 import { maintenanceLifecycle } from './maintenance/lifecycle.js';
 import { notificationsLifecycle } from './notifications/lifecycle.js';
@@ -10,6 +11,7 @@ import { releasesLifecycle } from './releases/lifecycle.js';
  * This gives the lock order: jobs, the user's cases, the agent, release heads, the pass state, usage.
  */
 export const LIFECYCLE: Lifecycle[] = [
+  harnessesLifecycle,
   releasesLifecycle,
   maintenanceLifecycle,
   passesLifecycle,

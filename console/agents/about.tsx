@@ -32,8 +32,8 @@ export function About({ agent }: AgentProps) {
   return (
     <Section title="About" card>
       <Facts>
-        <Fact name="Kind">{isPlaybook && 'Playbook'}</Fact>
-        <Fact name="Model">{model ? <Text>{model}</Text> : 'None'}</Fact>
+        <Fact name="Kind">{isPlaybook ? 'Playbook' : agent.harness && 'Run by a harness'}</Fact>
+        <Fact name="Model">{model ? <Text>{model}</Text> : agent.harness ? 'Chosen by its harness' : 'None'}</Fact>
         <Fact name="Budget for a job">{limitsOf(budget)}</Fact>
         <Fact name="Daily cap">{dailyBudget && limitsOf(dailyBudget)}</Fact>
         <Fact

@@ -69,6 +69,7 @@ export const agentStatusSchema = z.object({
   passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
   maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
   maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
+  harness: z.literal(true).optional().describe('A harness runs its jobs'),
   tools: agentInfoSchema.shape.tools,
   ...settingsStatusSchema.shape,
   configured: z

@@ -244,6 +244,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'The job waited for a person more than `maxParks` times.',
         'Check whether the model is in a loop, and retry.',
       ],
+      harness_failed: [
+        "The agent's [harness](../guides/harnesses.md) threw an error, or a deploy added or removed it during the job.",
+        'Fix the cause in the message, and retry.',
+      ],
       invalid_output: [
         "Three answers did not match the agent's `output` schema.",
         'Change the schema or the instructions, and retry.',

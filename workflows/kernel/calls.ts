@@ -13,10 +13,10 @@ import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
 export async function settleToolCalls(state: JobState): Promise<void> {
   const { head, calls } = state;
   state.calls = [];
-  if (head) await Promise.all(calls.map((call) => settle(state, head, call)));
+  if (head) await Promise.all(calls.map((call) => settleCall(state, head, call)));
 }
 
-async function settle(state: JobState, head: string, call: CallRef): Promise<void> {
+export async function settleCall(state: JobState, head: string, call: CallRef): Promise<void> {
   let next: CallNext = call.ask ?? null;
   let isLocal = call.local && !next && patched('local-calls');
   do {

@@ -15,7 +15,10 @@ export interface Slot {
 }
 
 /** Runs a step that may acquire one slot, and releases the slot when the step ends. */
-export async function withSlot<T>({ limiter }: Services, step: (slot: Slot) => Promise<T>): Promise<T> {
+export async function withSlot<T>(
+  { limiter }: Pick<Services, 'limiter'>,
+  step: (slot: Slot) => Promise<T>,
+): Promise<T> {
   let held: (() => void) | undefined;
   let isReleased = false;
   const { isLocal } = activityInfo();

@@ -3,6 +3,7 @@ import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf } from '../../../core/kernel/calls/results.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
+import { announce } from '../../../store/kernel/base/changes.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -90,7 +91,7 @@ async function planCall(
     return { next };
   };
   if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
-  if (call.result) return proceed(null);
+  if (call.result || call.handedOver) return proceed(null);
   // A timed-out try of this activity may still be waiting. It must not run the old arguments of a call edited since.
   if (waited && waited.argsHash !== call.argsHash) return { next: 'resume' };
   // A pending approval must be answered, even if a new rule would now allow the call.
@@ -117,6 +118,11 @@ async function planCall(
   }
   if (next.step === 'ask') return { next: next.kind };
   if (isPaused(job) || step.mustNotRun) return { next: 'resume' };
+  if (tool.isRunByCaller) {
+    await update(sql, 'calls', call, { handedOver: true });
+    await announce(sql, job.id);
+    return { next: null };
+  }
   if (!tryAcquireSlot(job.userId)) {
     if (isLocal) return { next: 'resume' };
     throw workerBusyError();

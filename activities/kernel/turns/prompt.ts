@@ -63,7 +63,7 @@ export async function preparePrompt(services: Services, input: PromptInput): Pro
   return { ...instructions, transcript, tokens };
 }
 
-async function loadInstructions(services: Services, agent: ReadyAgent, job: JobRow): Promise<Instructions> {
+export async function loadInstructions(services: Services, agent: ReadyAgent, job: JobRow): Promise<Instructions> {
   const changes = await Promise.all(
     services.features.flatMap(({ prompts }) => prompts?.instructions?.(services, agent, job) ?? []),
   );

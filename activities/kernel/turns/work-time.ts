@@ -54,7 +54,7 @@ export async function callModelForJob(services: Services, job: JobRow, call: Mod
   return { ...answer, workMs: Date.now() - chargedUntil };
 }
 
-function withMoreWork(job: JobRow, ms: number): JobRow {
+export function withMoreWork(job: JobRow, ms: number): JobRow {
   return { ...job, workMs: job.workMs + ms, ancestors: job.ancestors.map((each) => withMoreWork(each, ms)) };
 }
 

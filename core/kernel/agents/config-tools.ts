@@ -34,6 +34,8 @@ export interface ReadyTool {
   timeoutMs: number;
   /** The agent that answers its calls, in place of `definition.run`. */
   subAgent?: string;
+  /** The loop that makes a call runs it, in place of `definition.run`. The gate only hands the call over. */
+  isRunByCaller?: true;
   /** The tool is `ask_user`: a person's answer is the call's result. */
   isQuestion?: true;
   /** Its calls run nothing, and no rule applies to them. Each asks a person for a review, with this reason. */

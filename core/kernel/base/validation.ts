@@ -51,7 +51,12 @@ export function parseOrThrow<T>(schema: z.ZodType<T>, value: unknown, code: Erro
 
 /** Checks the options of a function such as `memoryLint`. An error's path starts with the function's name. */
 export function parseOptions<T>(name: string, schema: z.ZodType<T>, options: unknown): T {
-  return parseOrThrow(z.object({ [name]: schema }), { [name]: options }, 'config_invalid')[name] as T;
+  return parseArgument(name, schema, options, 'config_invalid');
+}
+
+/** Checks what a program passes to a function. An error's path starts with `name`. */
+export function parseArgument<T>(name: string, schema: z.ZodType<T>, value: unknown, code?: ErrorCode): T {
+  return parseOrThrow(z.object({ [name]: schema }), { [name]: value }, code)[name] as T;
 }
 
 /** Applies the limits on an HTTP body to a value that a program passes to the client directly. */

@@ -36,6 +36,8 @@ export interface CallRow extends NewCall, CallState {
   edited: boolean;
   workMs: number;
   unsettled: boolean;
+  /** The gate has let it through, and the loop that made it is to run it. See `isRunByCaller`. */
+  handedOver: boolean;
   settledAt: Date | null;
 }
 
@@ -43,7 +45,7 @@ export interface CallRow extends NewCall, CallState {
 export function toCallRow(call: NewCall, jobId: string, entryId: string): CallRow {
   const runs = { runs: 0, endedRuns: 0, allowedRuns: 1, workMs: 0, output: null, unsettled: false, settledAt: null };
   const approval = { edited: false, approvedHash: null, approver: null, preview: null };
-  return { ...call, ...runs, ...approval, jobId, entryId, untrusted: null };
+  return { ...call, ...runs, ...approval, jobId, entryId, untrusted: null, handedOver: false };
 }
 
 /**
@@ -54,19 +56,19 @@ export function sourcesBehind(job: JobRow, call: CallRow | undefined): string[] 
   return call?.untrusted ?? job.untrusted;
 }
 
-/** Inserts all the calls of one reply, in their order. */
-export async function insertCalls(sql: Sql, job: JobRow, calls: CallRow[]): Promise<void> {
-  await write(sql, Promise.all(callInserts(sql, job, calls)));
+/** Inserts the calls of one reply, in their order. `before` is how many the reply has already. */
+export async function insertCalls(sql: Sql, job: JobRow, calls: CallRow[], before = 0): Promise<void> {
+  await write(sql, Promise.all(callInserts(sql, job, calls, undefined, before)));
 }
 
-export function callInserts(sql: Sql, job: JobRow, calls: CallRow[], guard: Guard = sql``) {
+export function callInserts(sql: Sql, job: JobRow, calls: CallRow[], guard: Guard = sql``, before = 0) {
   return calls.map(
     (call, position) => sql`
       insert into longwatch.calls (
         id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash,
         runs, ended_runs, work_ms, output, result, settled_at, untrusted)
       select
-        ${call.id}, ${call.jobId}, ${call.entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
+        ${call.id}, ${call.jobId}, ${call.entryId}, ${before + position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
         ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash},
         ${call.runs}, ${call.endedRuns}, ${call.workMs}, ${json(sql, call.output)}, ${json(sql, call.result)}, ${call.settledAt},
         ${job.untrusted}::text[]

@@ -32,6 +32,12 @@ export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
   await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
 }
 
+/** Counts a turn that has no reply of its own in the transcript. */
+export async function countTurn(sql: Sql, job: JobRow): Promise<void> {
+  await reserveTurn(sql, job);
+  await update(sql, 'jobs', job, { turns: job.turns + 1 });
+}
+
 /** The first spent budget limit, searching from the top job down, and whether it is this job's own. */
 export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
   for (const owner of [...job.ancestors, job]) {

@@ -1,0 +1,84 @@
+// Runs a tool of the harness's own, once the gate has handed its call over.
+import type { HarnessCallOptions } from '../../core/harnesses/definitions.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { update } from '../../store/kernel/base/update.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import { isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../store/kernel/jobs/log.js';
+import { markUntrusted } from '../../store/kernel/jobs/untrusted.js';
+import { commitWithRetries } from '../kernel/base/liveness.js';
+import type { Services } from '../kernel/base/services.js';
+import { execute, runCode, storeRun, type Action } from '../kernel/calls/actions.js';
+import { authorizeCall, noteIfAllowedByRule } from '../kernel/calls/authorize.js';
+import type { Run } from './run.js';
+
+type Work = NonNullable<HarnessCallOptions['run']>;
+
+/** Afterwards the call has a result, is back with the gate, or cannot start yet. */
+export async function runOwnTool(run: Run, callId: string, work: Work): Promise<void> {
+  const { services } = run;
+  // Counted before the intent commits, so that the run is not stopped in between.
+  let writes = 1;
+  run.writes += writes;
+  try {
+    const plan = await run.commit(async (sql, job) =>
+      run.signal.aborted ? 'wait' : recordIntent(services, sql, job, callId, work),
+    );
+    if (plan === 'wait') return;
+    if (plan !== 'gate') {
+      if (plan.call.effect === 'read') run.writes -= writes--;
+      if (await runAndStore(run, plan)) return;
+    }
+  } finally {
+    run.writes -= writes;
+  }
+  await run.tellWorkflow();
+}
+
+/** The call may have waited for days since the gate saw it, so it is authorized again. */
+async function recordIntent(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  callId: string,
+  work: Work,
+): Promise<Action | 'gate' | 'wait'> {
+  const call = await getCall(sql, callId);
+  if (!call.handedOver || call.result || call.runs > call.endedRuns || job.ending || isPaused(job)) return 'wait';
+  const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
+  if (next.step !== 'run') {
+    await update(sql, 'calls', call, { handedOver: false });
+    return 'gate';
+  }
+
+  const { tool, args, effect, user } = next;
+  const note = noteIfAllowedByRule(call, next);
+  if (note) await appendLog(sql, job, note);
+  await markUntrusted(sql, job, tool.untrusted ? [tool.name] : []);
+  const code = runCode(job, call);
+  await update(sql, 'calls', call, { runs: call.runs + 1, effect });
+  return {
+    action: 'run',
+    tool: { ...tool, definition: { ...tool.definition, run: (_args, { signal }) => work(signal) } },
+    context: { user, jobId: job.id, idempotencyKey: call.id },
+    args,
+    job,
+    call,
+    code,
+  };
+}
+
+/** Returns whether the call got its result. The output is stored even if another run has taken over. */
+async function runAndStore(run: Run, plan: Action): Promise<boolean> {
+  const { services } = run;
+  const ran = (await execute(services, plan, { dropped: run.signal })) ?? { output: undefined, elapsedMs: 0 };
+  const store = async (sql: Sql, job: JobRow) => {
+    await storeRun(services, sql, job, plan, ran);
+    const call = await getCall(sql, plan.call.id);
+    // A later run may have started the call again by now.
+    if (!call.result && call.runs === plan.call.runs)
+      await update(sql, 'calls', call, { handedOver: false, endedRuns: call.runs });
+    return call.result !== null;
+  };
+  return (await run.guarded(() => commitWithRetries(services, plan.job.id, store))) ?? true;
+}
