@@ -145,7 +145,9 @@ export class Pins {
 
   /** The hash of the server's listing, if it arrives within `waitMs`. The request continues after that, for later callers. */
   async #offered(server: ReadyMcpServer, waitMs: number): Promise<string | undefined> {
-    const listing = await within(waitMs, () => this.#server(server).offer()).catch(() => undefined);
+    // A server may allow no caching, and then a caller that cannot wait would never get a fresh listing.
+    const offer = () => this.#server(server).offer({ mayBeStale: waitMs === 0 });
+    const listing = await within(waitMs, offer).catch(() => undefined);
     if (listing) await this.#save(server, listing);
     return listing?.hash;
   }

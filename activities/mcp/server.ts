@@ -5,7 +5,7 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { Connection } from './connection.js';
 
-/** A server does not have to announce changes to its tools, so a listing is cached for new jobs only this long. */
+/** A server does not have to announce changes to its tools, so a listing is cached for new jobs at most this long. */
 const FRESH_MS = 60_000;
 const BACKOFF = { firstMs: 250, maxMs: 60_000 };
 
@@ -29,9 +29,10 @@ export class Server {
   }
 
   /** The server's tools. During an outage this returns undefined at once, while a timer tries to reconnect. */
-  async offer(): Promise<Listing | undefined> {
+  async offer({ mayBeStale = false } = {}): Promise<Listing | undefined> {
     if (this.#outage) return undefined;
-    if (this.#connected?.connection.isOpen && Date.now() < this.#freshUntil) return this.#connected.listing;
+    const isFreshEnough = mayBeStale || Date.now() < this.#freshUntil;
+    if (this.#connected?.connection.isOpen && isFreshEnough) return this.#connected.listing;
     const connected = await this.connect();
     return 'listing' in connected ? connected.listing : undefined;
   }
@@ -53,7 +54,7 @@ export class Server {
     if (again) return again;
     if (this.#isClosed) return { problem: 'the worker is stopping' };
 
-    const connection = new Connection(this.config.endpoint, this.log, () => (this.#freshUntil = 0));
+    const connection = new Connection(this.config, this.log, () => (this.#freshUntil = 0));
     this.#connections.add(connection);
     void connection.closed.then(() => this.#connections.delete(connection));
     try {
@@ -70,7 +71,8 @@ export class Server {
     this.#freshUntil = Date.now() + FRESH_MS;
     this.#connected = undefined;
     try {
-      const listing = await within(this.config.connectMs, (signal) => connection.list(signal));
+      const { listing, ttlMs } = await within(this.config.connectMs, (signal) => connection.list(signal));
+      this.#freshUntil = Math.min(this.#freshUntil, Date.now() + ttlMs);
       if (this.#outage) this.log.info(`${this.config.path} is back`);
       clearTimeout(this.#outage?.retry);
       this.#outage = undefined;

@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
-import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
+import { deserializeMessage, serializeMessage, type JSONRPCMessage } from '@modelcontextprotocol/client';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import type { Logger } from 'pino';
 import { codeOf } from '../../core/kernel/base/errors.js';
 import type { McpEndpoint, StdioEndpoint } from '../../core/mcp/endpoints.js';
@@ -21,7 +20,8 @@ const STOP: StopPolicy = { signal: 'SIGTERM', graceSeconds: 1 };
  */
 export class StdioTransport implements ServerTransport {
   onmessage?: ServerTransport['onmessage'];
-  onclose?: () => void;
+  #onClosed = () => {};
+  readonly closed = new Promise<void>((resolve) => (this.#onClosed = resolve));
   ending?: string;
   stderr = '';
   readonly #endpoint: StdioEndpoint & McpEndpoint;
@@ -60,11 +60,11 @@ export class StdioTransport implements ServerTransport {
     input.write(serializeMessage(message));
   }
 
-  /** `onclose` waits for the pipes to drain, because a server may exit right after it answers. */
+  /** `closed` waits for the pipes to drain, because a server may exit right after it answers. */
   close(): Promise<void> {
     return (this.#closing ??= (async () => {
       if (this.#group) await stopServer(this.#group);
-      this.onclose?.();
+      this.#onClosed();
     })());
   }
 

@@ -1,4 +1,4 @@
-import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
+import { AjvJsonSchemaValidator } from '@modelcontextprotocol/client/validators/ajv';
 import { z } from 'zod';
 import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
@@ -13,6 +13,8 @@ import { schemaToCheck, schemaToShow } from '../../core/mcp/schemas.js';
 import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp/config.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { listSome, type Warning } from '../../core/kernel/base/warnings.js';
+
+const DRAFT_7 = 'http://json-schema.org/draft-07/schema#';
 
 export interface McpCall {
   server: ReadyMcpServer;
@@ -134,7 +136,8 @@ function buildTool(name: string, server: ReadyMcpServer, tool: UsableTool, send:
 /** Validates the arguments without changing them. The server fills in its own defaults. */
 function inputOf(schema: JsonObject, aliases: Aliases): z.ZodType {
   // Use a new validator, because a shared one would keep every compiled schema in memory.
-  const validate = new AjvJsonSchemaValidator().getValidator(schema);
+  // `schemaToCheck` writes draft 7, whichever dialect the server declared.
+  const validate = new AjvJsonSchemaValidator().getValidator({ ...schema, $schema: DRAFT_7 });
   return z.unknown().superRefine((value, context) => {
     // Rules and approvers see an argument under its alias, so the server's name for it must not bypass them.
     for (const [alias, name] of aliases)

@@ -15,6 +15,8 @@ export const MCP_LIMITS = {
   /** Keys and values. Google's provider throws at 10,000, as it counts them. */
   schemaParts: 4000,
   messageBytes: 32 * 1024 * 1024,
+  /** Requests for one call, when the server pauses it. */
+  callRounds: 10,
 } as const;
 
 export interface UsableTool {
@@ -34,13 +36,16 @@ export interface Listing {
   tools: ListedTool[];
 }
 
+/** Why a tool with this schema cannot be used on some connection, if it cannot. */
+type SchemaCheck = (inputSchema: JsonObject) => string | undefined;
+
 /** Validates each entry separately, so that a bad tool does not hide the others. Their order does not matter. */
-export function listingOf(entries: unknown[]): Listing {
+export function listingOf(entries: unknown[], check?: SchemaCheck): Listing {
   const byName = new Map<string, ListedTool>();
   for (const entry of entries) {
     if (!isRecord(entry)) continue;
     const tool = wellFormed(
-      typeof entry.name === 'string' ? readTool(entry.name, entry) : { name: '', problem: 'it has no name' },
+      typeof entry.name === 'string' ? readTool(entry.name, entry, check) : { name: '', problem: 'it has no name' },
     );
     const twin = byName.get(tool.name);
     const isAmbiguous = twin && digest(twin) !== digest(tool);
@@ -50,7 +55,7 @@ export function listingOf(entries: unknown[]): Listing {
   return { hash: digest(tools), tools };
 }
 
-function readTool(name: string, entry: Record<string, unknown>): ListedTool {
+function readTool(name: string, entry: Record<string, unknown>, check?: SchemaCheck): ListedTool {
   const { description, annotations, execution } = entry;
   const inputSchema = entry.inputSchema ?? {};
   const unusable = (problem: string) => ({ name: shorten(name, MCP_LIMITS.nameChars), problem });
@@ -59,8 +64,8 @@ function readTool(name: string, entry: Record<string, unknown>): ListedTool {
   if (isRecord(execution) && execution.taskSupport === 'required') return unusable('it runs only as an MCP task');
   if (!isRecord(inputSchema) || ![inputSchema.type ?? 'object'].flat().some(isObjectType))
     return unusable('its schema does not describe an object');
-  const excess = findSizeProblem(inputSchema);
-  if (excess) return unusable(excess);
+  const problem = findSizeProblem(inputSchema) ?? check?.(inputSchema as JsonObject);
+  if (problem) return unusable(problem);
 
   const hints = isRecord(annotations) ? annotations : {};
   return {

@@ -6,14 +6,19 @@ import { shorten } from '../kernel/base/text.js';
 export function textOfResult({ content, structuredContent }: Record<string, unknown>): string {
   const blocks = (Array.isArray(content) ? content : []).filter(isRecord);
   const parts = blocks.map(textOfBlock);
-  if (isRecord(structuredContent) && !isDeeperThan(structuredContent, LIMITS.nesting)) {
+  // It can be any JSON value, but some servers write null for none.
+  if (
+    structuredContent !== undefined &&
+    structuredContent !== null &&
+    !isDeeperThan(structuredContent, LIMITS.nesting)
+  ) {
     if (!isRepeatedInText(blocks, structuredContent)) parts.push(JSON.stringify(structuredContent));
   }
   return parts.join('\n') || '[The call returned nothing.]';
 }
 
 /** Whether the text blocks already hold the structured content. Most servers send both, but some only a summary. */
-function isRepeatedInText(blocks: Record<string, unknown>[], structured: Record<string, unknown>): boolean {
+function isRepeatedInText(blocks: Record<string, unknown>[], structured: unknown): boolean {
   const told = leavesOf(blocks).join('\n');
   // Each search may scan the whole text, so only the first values of a large result are checked.
   const sample = leavesOf(structured).slice(0, 100);

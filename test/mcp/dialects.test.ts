@@ -83,6 +83,17 @@ describe('the schemas that MCP servers write', () => {
     });
   });
 
+  it('are checked whichever dialect they declare', () => {
+    for (const dialect of ['http://json-schema.org/draft-04/schema#', 'https://json-schema.org/draft/2020-12/schema']) {
+      const pair = { type: 'array', prefixItems: [{ type: 'string' }, { type: 'number' }] };
+      const { input } = build([taking('t', { pair }, { $schema: dialect })]).tools[0].definition;
+      assert.deepEqual(
+        [input.safeParse({ pair: ['a', 1] }).success, input.safeParse({ pair: [1] }).success],
+        [true, false],
+      );
+    }
+  });
+
   it('may be null, or spell the type of the arguments another way', async () => {
     const schemas = [null, { type: 'OBJECT' }, { type: ['object', 'null'] }];
     const { tools, warnings } = build(schemas.map((inputSchema, at) => ({ name: `t${at}`, inputSchema })));

@@ -9,6 +9,7 @@ import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
 import { until } from '../support/until.js';
 import { configWith, isRunning, listed, realServer, stub, taking } from './helpers.js';
+import { overHttp, overStdio } from './sdk-servers.js';
 
 /** Each job's prompt is its script. */
 const asPrompted = ({ messages, turn }) => JSON.parse(messages[0].text)[turn - 1] ?? 'Done.';
@@ -92,6 +93,39 @@ describe('jobs with MCP tools (scripted model)', () => {
       lw.offered(),
     );
     assert.equal(lw.offered().filter((name) => name.startsWith('remote_')).length, 2);
+  });
+
+  it('uses servers that speak only 2026-07-28, and asks a person when the answer to a write is lost', async () => {
+    const [local, remote] = [overStdio('new'), await overHttp('new', { ttlMs: 0 })];
+    const lw = await mcpDesk({ local: local.config, remote: remote.config });
+    const id = await lw.run(call('local_pay', { to: 'Ada' }), call('remote_pay', { to: 'Bo' }), call('remote_hang'));
+    for (const tool of ['local_pay', 'remote_pay', 'remote_hang']) {
+      const approval = await until(async () => (await lw.parked(id)).find((each) => each.tool === tool));
+      await lw.answer(approval, 'approve');
+    }
+    await until(() => remote.booked('hanging').length === 1);
+    remote.requests('tools/call').at(-1).response.destroy();
+
+    await until(async () => (await lw.parked(id))[0].kind === 'unknown_outcome');
+    assert.deepEqual(lw.texts(), ['paid Ada in the modern era', 'paid Bo in the modern era']);
+    assert.deepEqual(
+      [local.booked('paid'), remote.booked('paid'), remote.booked('hanging')],
+      [['Ada'], ['Bo'], [true]],
+    );
+  });
+
+  it('gains the tools of a server that is back, although the server allows no caching', async () => {
+    const remote = await overHttp('new', { ttlMs: 0 });
+    remote.state.intercept = (_request, response) => response.writeHead(503).end();
+    const lw = await mcpDesk({ s: remote.config }, { tools: { ask: spyTool().tool } });
+    const id = await lw.run(call('ask'));
+    const [approval] = await lw.parked(id);
+
+    remote.state.intercept = () => false;
+    await until(() => remote.requests('tools/list')[0]?.response.writableFinished);
+    await lw.answer(approval, 'approve');
+    await lw.ended(id);
+    assert.deepEqual(await lw.progress(id), ['mcp_away', 'mcp_back']);
   });
 
   it('loses only the call when a server dies or is away, and sends no write twice unasked', async () => {

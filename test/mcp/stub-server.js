@@ -21,8 +21,9 @@ console.log('A banner, which is not JSON');
 watch(folder, (_, file) => file === 'announce' && send({ method: 'notifications/tools/list_changed' })).unref();
 
 const methods = {
+  // `logging: []` is how PHP writes an empty object.
   initialize: ({ protocolVersion }) => ({
-    result: { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'stub', version: '1' } },
+    result: { protocolVersion, capabilities: { tools: {}, logging: [] }, serverInfo: { name: 'stub', version: '1' } },
   }),
   'tools/list'({ cursor = '0' }) {
     const tools = JSON.parse(readFileSync(join(folder, 'tools.json'), 'utf8'));
@@ -41,6 +42,7 @@ const methods = {
 
 createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params = {} } = JSON.parse(line);
+  if (has('brittle') && !methods[method] && id !== undefined) process.exit(1);
   const answer = !has('silent') && methods[method]?.(params);
   if (answer) send({ id, ...answer });
 });
