@@ -22,7 +22,9 @@ describe("a harness's job", () => {
     };
     const lw = await harnessDesk({ run });
     const id = await lw.start();
-    for await (const item of lw.client.watchJob(id)) if (item.type === 'delta') watched.open();
+    const deltas = [];
+    for await (const _entry of lw.client.followLog(id, { onDelta: ({ text }) => (deltas.push(text), watched.open()) }));
+    assert.match(deltas[0], /^Thinking/);
     assert.equal((await lw.ended(id)).output, 'Two.');
     const lines = (await lw.log(id)).map((entry) => entry.reasoning ?? entry.text ?? entry.message ?? entry.type);
     assert.deepEqual(lines, ['Go.', 'Why.', 'Read a file.', 'Two.', 'end']);

@@ -67,7 +67,10 @@ function acceptCalls(state: JobState): () => Promise<void> {
     );
   }
 
-  setHandler(defineSignal(HARNESS_CALLED), () => void (state.result ?? inBackground(load)), {
+  const onCalled = () => {
+    if (!state.result) inBackground(load);
+  };
+  setHandler(defineSignal(HARNESS_CALLED), onCalled, {
     description: "For the job's harness. It changes nothing by itself.",
   });
   return async () => {
