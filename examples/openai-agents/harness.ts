@@ -3,8 +3,6 @@ import { run, RunState, type Agent, type AgentInputItem, type FunctionTool } fro
 import { defineHarness, type Harness, type HarnessHost } from 'longwatch';
 
 interface Saved {
-  /** Counts the model's replies. Some providers repeat their ids for calls, so it is part of each call's key. */
-  step: number;
   history: AgentInputItem[];
   /** The SDK's state after the model's last reply about this prompt. */
   runState?: string;
@@ -25,9 +23,9 @@ export function openAiHarness(agent: Agent, { reads = [] as string[] } = {}): Ha
       ]),
     ),
     async run(host) {
-      let saved = (host.state ?? { step: 0, history: [] }) as Saved;
-      if (!host.isResumed) await host.save((saved = { step: saved.step, history: withPrompt(host, saved.history) }));
-      const gated = agent.clone({ tools: gatedTools(host, functions, () => saved.step) });
+      let saved = (host.state ?? { history: [] }) as Saved;
+      if (!host.isResumed) await host.save((saved = { history: withPrompt(host, saved.history) }));
+      const gated = agent.clone({ tools: gatedTools(host, functions) });
       let input = saved.runState ? await RunState.fromString(gated, saved.runState) : saved.history;
 
       // Each round makes the calls of the last reply, asks the model once, and stops before the calls of the new reply.
@@ -41,9 +39,10 @@ export function openAiHarness(agent: Agent, { reads = [] as string[] } = {}): Ha
         }
         await result.completed;
         host.signal.throwIfAborted();
-        await host.save((saved = { step: saved.step + 1, history: result.history, runState: result.state.toString() }));
+        await host.save({ history: result.history, runState: result.state.toString() });
         await host.say(text);
-        await host.report({ tokens: result.rawResponses.at(-1)?.usage.totalTokens });
+        const usage = result.rawResponses.at(-1)?.usage;
+        await host.report({ tokens: usage && usage.inputTokens + usage.outputTokens });
         if (result.interruptions.length === 0) return result.finalOutput;
         input = result.state;
       }
@@ -58,7 +57,7 @@ function withPrompt({ prompt, earlierCalls }: HarnessHost, history: AgentInputIt
 }
 
 /** The SDK agent's own functions, and the Longwatch agent's tools. */
-function gatedTools(host: HarnessHost, functions: FunctionTool[], step: () => number): FunctionTool[] {
+function gatedTools(host: HarnessHost, functions: FunctionTool[]): FunctionTool[] {
   const yes = () => Promise.resolve(true);
   const offered = host.tools.map(({ name, description, inputSchema }) => {
     const parameters = inputSchema as FunctionTool['parameters'];
@@ -69,7 +68,7 @@ function gatedTools(host: HarnessHost, functions: FunctionTool[], step: () => nu
     // This only makes the SDK stop where its state can be saved. Longwatch's gate decides about the call.
     needsApproval: yes,
     async invoke(context, input, details) {
-      const key = `${step()} ${details?.toolCall?.callId}`;
+      const key = details?.toolCall?.callId;
       const run = 'invoke' in tool ? () => tool.invoke(context, input, details) : undefined;
       return (await host.call(run ? `harness_${tool.name}` : tool.name, JSON.parse(input), { key, run })).text;
     },

@@ -8,7 +8,9 @@ import { spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { harnessDesk } from './support.js';
 
-const calling = (name: string, args = {}) => ({ calls: [{ id: 'call_0', tool: name, args: JSON.stringify(args) }] });
+const calling = (name: string, args = {}) => ({
+  calls: [{ id: `call_${name}`, tool: name, args: JSON.stringify(args) }],
+});
 
 async function supportDesk(script, tools = {}) {
   setTracingDisabled(true);

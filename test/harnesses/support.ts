@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { defineAgent, defineHarness, type Agent, type Config, type Harness } from '../../index.js';
 import { INTERVENTION_KINDS } from '../../core/kernel/jobs/interventions.js';
@@ -28,7 +29,10 @@ export async function harnessDesk(harness: Partial<Harness>, agent: Partial<Agen
     async stopped(jobId: string, times = 1) {
       const count = async () =>
         (await lw.log(jobId, 'progress')).filter(({ code }) => code === 'harness_stopped').length;
-      await until(async () => (await count()) >= times);
+      await until(async () => {
+        assert.equal((await lw.client.getJob(jobId)).error, null);
+        return (await count()) >= times;
+      });
       await until(
         async () => (await lw.temporal.workflow.getHandle(jobId).describe()).raw.pendingActivities.length === 0,
       );

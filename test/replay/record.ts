@@ -3,6 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { harnessDesk } from '../harnesses/support.js';
 import { fullDisk } from '../investigations/disk.js';
 import { freeze, handedOver } from '../kernel/deploys/helpers.js';
 import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
@@ -215,6 +216,23 @@ describe('recording histories (scripted model)', () => {
     await lw.work(config);
     await lw.answer((await lw.parked(id))[0], 'approve');
     await save('handed-over', lw, id);
+  });
+
+  it('a harness', async () => {
+    async function run(host) {
+      if (!host.isResumed) await host.report({ tokens: 10 });
+      const shell = host.call('harness_shell', {}, { key: 'shell', run: () => 'ran' });
+      await Promise.all([host.call('pay', {}, { key: 'pay' }), shell]);
+    }
+    const harness = { run, hold: '500ms' as const, ownTools: { harness_shell: { description: '' } } };
+    const lw = await harnessDesk(harness, { tools: { pay: spyTool().tool }, budget: { maxTokens: 5 } });
+    const id = await lw.start();
+    await lw.parked(id);
+    await lw.client.intervene(id, { kind: 'update_budget', maxTokens: 100 });
+    await lw.stopped(id);
+    await lw.client.intervene(id, { kind: 'inject_message', text: 'More.' });
+    for (const approval of await lw.parked(id, 2)) await lw.answer(approval, 'approve');
+    await save('harness', lw, id);
   });
 
   it('a sweep', async () => {

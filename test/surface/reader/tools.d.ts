@@ -1,3 +1,3 @@
 import type { Tool } from 'longwatch';
 
-export const countDumps: Tool, diskUsage: Tool, rotateLogs: Tool, sizeLogs: Tool;
+export const countDumps: Tool, diskUsage: Tool, refund: Tool, rotateLogs: Tool, sizeLogs: Tool;
