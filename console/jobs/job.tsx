@@ -101,7 +101,12 @@ function JobView({ job }: { job: Job }) {
           )}
           {entries ? (
             <div className="card jobs-transcript">
-              <Transcript job={job} entries={entries} draft={draft} onFork={forks ? forkAfter : undefined} />
+              <Transcript
+                job={job}
+                entries={entries}
+                draft={draft}
+                onFork={forks && !agent.harness ? forkAfter : undefined}
+              />
               <Composer job={job} onFollowUp={forks ? (prompt) => setFork({ prompt }) : undefined} />
             </div>
           ) : error ? (
