@@ -88,6 +88,7 @@ function placeOf(thrown: unknown): string {
 function fallbacksFor(file: string): Record<string, string> {
   const ours = {
     'longwatch/agents': join(PACKAGE_ROOT, 'dist', 'agents', 'index.js'),
+    'longwatch/harnesses': join(PACKAGE_ROOT, 'dist', 'harnesses', 'index.js'),
     'longwatch/testing': join(PACKAGE_ROOT, 'dist', 'testing', 'index.js'),
     longwatch: join(PACKAGE_ROOT, 'dist', 'index.js'),
     zod: dirname(createRequire(import.meta.url).resolve('zod/package.json')),

@@ -106,6 +106,7 @@ export async function createHost(run: Run, watcher: Watcher, messages: Messages)
         const sources = [parseArgument('host.markUntrusted', name, source)];
         return commitInOrder((sql, locked) => markUntrusted(sql, locked, sources));
       }),
+    restart: () => void run.stop('restart'),
     on(kind, handler) {
       if (!Object.hasOwn(watcher.handlers, kind) || typeof handler !== 'function')
         throw invalidRequest(`host.on takes one of ${Object.keys(watcher.handlers).join(', ')}, and a function.`);

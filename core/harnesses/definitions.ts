@@ -67,6 +67,11 @@ export interface HarnessHost {
   markUntrusted(source: string): Promise<void>;
   /** Replaces `capabilities` for this job, for a harness that learns them only once it has started. */
   advertise(capabilities: InterventionKind[]): Promise<void>;
+  /**
+   * Stops this run, for example because a process that it needs has died. A call of `ownTools` that is running gets an
+   * unknown outcome. `run` is called again once the open calls are settled.
+   */
+  restart(): void;
   /** Hears of interventions while the run lasts. Call it before the first `await`, so that none is missed. */
   on<Kind extends keyof HarnessEvents>(kind: Kind, handler: (event: HarnessEvents[Kind]) => unknown): void;
 }

@@ -9,6 +9,7 @@ export const STOP_REASONS = {
   interrupted: 'a new message interrupted this run',
   budget: "the job's budget is spent",
   long: 'it has made many calls, and will be run again at once',
+  restart: 'it asked to be run again',
   superseded: 'another run has taken over the job',
   shutdown: 'the worker is stopping',
   failed: 'the run has failed',

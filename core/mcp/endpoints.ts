@@ -177,7 +177,7 @@ function secretsOf(endpoint: StdioEndpoint | HttpEndpoint): string[] {
   ];
 }
 
-function redactor(values: string[]): McpEndpoint['redact'] {
+export function redactor(values: string[]): McpEndpoint['redact'] {
   // Standard error is logged line by line, so each line of a multi-line key is redacted separately.
   const secrets = [...new Set(values.flatMap((value) => value.split(/\r?\n/)))]
     .filter((secret) => secret.length >= SHORTEST_SECRET)

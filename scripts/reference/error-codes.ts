@@ -248,6 +248,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         "The agent's [harness](../guides/harnesses.md) threw an error, or a deploy added or removed it during the job.",
         'Fix the cause in the message, and retry.',
       ],
+      harness_session_lost: [
+        'An [ACP agent](../guides/acp.md#when-the-agent-is-stopped) could not load its session on this worker.',
+        'Give every worker the folder where the agent keeps its sessions and retry, or start a new job.',
+      ],
       invalid_output: [
         "Three answers did not match the agent's `output` schema.",
         'Change the schema or the instructions, and retry.',

@@ -7,6 +7,7 @@ const REMEDIES = {
   corpus: 'Set LONGWATCH_CORPUS to the folder of recorded data.',
   linux: 'Run the tests on Linux.',
   ntfy: 'Install the ntfy server, version 2.16 or later.',
+  opencode: 'The slow tests install it with npm, so check that npm can reach its registry.',
   openssl: 'Install OpenSSL.',
   pgbouncer: 'Install PgBouncer.',
   postgres: 'Install Postgres. These tests cannot run on PGlite.',

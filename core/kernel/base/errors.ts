@@ -48,6 +48,7 @@ export const ERROR_STATUS = {
   console_not_built: 500,
   data_dir_in_use: 500,
   data_dir_unusable: 500,
+  harness_session_lost: 500,
   port_in_use: 500,
   postgres_failed: 500,
   temporal_failed: 500,

@@ -104,6 +104,13 @@ describe('the installed package (scripted model)', function () {
       await run(project, process.execPath, '--input-type=module', '-e', script),
       'maintainer,memoryLint,postgresDoctor,triage\n',
     );
+    // The SDK is an optional peer, so it was not installed.
+    const withoutSdk = `const { acp } = await import('longwatch/harnesses');
+      try { acp({ command: 'opencode' }); } catch (error) { console.log(error.code, error.message); }`;
+    assert.match(
+      await run(project, process.execPath, '--input-type=module', '-e', withoutSdk),
+      /^config_invalid .*npm install @agentclientprotocol\/sdk/,
+    );
   });
 
   it('builds itself when installed from a git URL, and runs the main job', async () => {
