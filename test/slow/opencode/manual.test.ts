@@ -14,6 +14,20 @@ import { needsOpenCode, openCode } from './opencode.js';
 
 const PAGE = 'docs/start/existing-agent.md';
 
+/** The reader's project, as it is after the page's first two steps. */
+function follow(opencode) {
+  const project = projectWith({ 'longwatch.config.ts': blocksOf(PAGE, 'ts')[0].content }, []);
+  mkdirSync(join(project, 'work'));
+  const cli = shell({ PATH: opencode.home + delimiter + process.env.PATH }, project);
+  async function dev() {
+    const started = cli.spawn('dev', '--port', '0', '--json');
+    afterTest(() => started.kill('SIGINT'));
+    await started.ready();
+    return started;
+  }
+  return { cli, dev, visits: join(project, 'work', 'visits.txt') };
+}
+
 describe('"Add approvals to the agent you already have" (real OpenCode, scripted model)', function () {
   this.timeout(360_000);
   before(needsChromium);
@@ -23,16 +37,7 @@ describe('"Add approvals to the agent you already have" (real OpenCode, scripted
     const opencode = await openCode(({ role, text }) =>
       role === 'tool' ? 'Done.' : { tool: 'bash', args: { command: /once: (.*)/.exec(text)[1] } },
     );
-    const project = projectWith({ 'longwatch.config.ts': blocksOf(PAGE, 'ts')[0].content }, []);
-    mkdirSync(join(project, 'work'));
-    const visits = join(project, 'work', 'visits.txt');
-    const cli = shell({ PATH: opencode.home + delimiter + process.env.PATH }, project);
-    async function dev() {
-      const started = cli.spawn('dev', '--port', '0', '--json');
-      afterTest(() => started.kill('SIGINT'));
-      await started.ready();
-      return started;
-    }
+    const { cli, dev, visits } = follow(opencode);
 
     const first = await dev();
     await until(() => opencode.pids().length, 90_000);
@@ -60,5 +65,24 @@ describe('"Add approvals to the agent you already have" (real OpenCode, scripted
     await page.goto(`/jobs/${jobId}`);
     await page.getByText('Done.').first().waitFor();
     await shoot(page, 'opencode-job');
+  });
+
+  it('ends a running command with its worker, and asks before it would run it again', async () => {
+    const args = { command: 'echo $$ >> visits.txt; exec sleep 300' };
+    const opencode = await openCode(() => ({ tool: 'bash', args }));
+    const { cli, dev, visits } = follow(opencode);
+    const pending = async () => (await cli.json('approvals')).items[0];
+    const first = await dev();
+    await until(() => opencode.pids().length, 90_000);
+    await cli.intervene('approve', (await until(pending, 90_000)).id);
+    const pid = await until(() => existsSync(visits) && readFileSync(visits, 'utf8'), 90_000);
+
+    await first.kill('SIGKILL');
+    await until(() => ![Number(pid), ...opencode.pids()].some(identify));
+    await dev();
+
+    const question = await until(pending, 120_000);
+    assert.deepEqual([question.kind, question.args], ['unknown_outcome', args]);
+    assert.equal(readFileSync(visits, 'utf8'), pid);
   });
 });
