@@ -1,4 +1,5 @@
 import { eventsFeature } from './events/feature.js';
+import { GATEWAY_ACTIVITIES, gatewayFeature } from './gateway/feature.js';
 import { HARNESS_ACTIVITIES, harnessesFeature } from './harnesses/feature.js';
 import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
 import { KERNEL_ACTIVITIES } from './kernel/activities.js';
@@ -32,6 +33,8 @@ export function createFeatures(base: BaseServices): Feature[] {
     investigationsFeature,
     settingsFeature(base),
     harnessesFeature,
+    // After harnesses, because an agent may have both, and the last `loopOf` that answers wins.
+    gatewayFeature,
   ];
 }
 
@@ -40,5 +43,6 @@ export const ACTIVITIES = {
   ...KERNEL_ACTIVITIES,
   ...PASS_ACTIVITIES,
   ...INVESTIGATION_ACTIVITIES,
+  ...GATEWAY_ACTIVITIES,
   ...HARNESS_ACTIVITIES,
 };

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { webhookEndpoint } from './events/webhook-endpoint.js';
+import { gatewayEndpoint } from './gateway/endpoint.js';
 import type { Backend } from './kernel/base/backend.js';
 import { buildApp, type App } from './kernel/http/app.js';
 import type { Site } from './kernel/http/site.js';
@@ -7,5 +8,5 @@ import { operatorEndpoints, type MetricsSource } from './operations/routes.js';
 import { ROUTES } from './routes.js';
 
 export function createApp(backend: Backend, log: Logger, site: Site = {}, moreMetrics: MetricsSource[] = []): App {
-  return buildApp(backend, log, site, ROUTES, [operatorEndpoints(moreMetrics), webhookEndpoint]);
+  return buildApp(backend, log, site, ROUTES, [operatorEndpoints(moreMetrics), webhookEndpoint, gatewayEndpoint]);
 }

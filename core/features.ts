@@ -6,6 +6,7 @@ import * as checks from './checks/section.js';
 import * as data from './data/section.js';
 import * as events from './events/section.js';
 import * as harnesses from './harnesses/section.js';
+import * as gateway from './gateway/section.js';
 import * as investigations from './investigations/section.js';
 import * as maintenance from './maintenance/section.js';
 import * as mcp from './mcp/section.js';
@@ -36,6 +37,7 @@ export const FEATURES = [
   data,
   settings,
   harnesses,
+  gateway,
 ] as const;
 
 /** Checks a user's config and fills in its defaults. */

@@ -1,5 +1,6 @@
 import { eventsLifecycle } from './events/lifecycle.js';
 import { harnessesLifecycle } from './harnesses/lifecycle.js';
+import { gatewayLifecycle } from './gateway/lifecycle.js';
 import type { Lifecycle } from './kernel/jobs/lifecycle.js';
 import { maintenanceLifecycle } from './maintenance/lifecycle.js';
 import { notificationsLifecycle } from './notifications/lifecycle.js';
@@ -17,4 +18,5 @@ export const LIFECYCLE: Lifecycle[] = [
   passesLifecycle,
   eventsLifecycle,
   notificationsLifecycle,
+  gatewayLifecycle,
 ];

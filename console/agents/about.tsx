@@ -41,6 +41,7 @@ export function About({ agent }: AgentProps) {
           text={events && `${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}
         />
         <Fact name="Repairs" text={maintains && (maintains.join(', ') || 'No agent')} />
+        <Fact name="MCP gateway">{agent.gateway && <Text as="code">{`${location.origin}/mcp/${id}`}</Text>}</Fact>
         <Fact name="Approver">{agent.hasApprover && 'In code'}</Fact>
         <Fact name="Maintenance">
           {!isPlaybook && (

@@ -71,6 +71,14 @@ export const agentStatusSchema = z.object({
   maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
   harness: z.literal(true).optional().describe('A harness runs its jobs'),
   tools: agentInfoSchema.shape.tools,
+  gateway: z
+    .object({
+      holdMs: z.int(),
+      toolsOnly: z.boolean().describe('It has no model, and no other jobs'),
+      capabilities: agentInfoSchema.shape.capabilities.describe('Those of the job of a call'),
+    })
+    .optional()
+    .describe('Set if it serves its tools to MCP clients, at /mcp/<id>'),
   ...settingsStatusSchema.shape,
   configured: z
     .object({ schedule: shownScheduleSchema, group: agentInfoSchema.shape.group })

@@ -1,11 +1,11 @@
 import { Hono } from 'hono';
 import type { Logger } from 'pino';
-import { codeOf, invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { codeOf, invalidRequest, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { isTransient, unreachable } from '../../../store/kernel/base/database.js';
 import type { Backend } from '../base/backend.js';
 import { LOG_PATH } from '../jobs/routes.js';
 import { readJson } from './body.js';
-import { streamLog } from './live-log.js';
+import { LIVE_LOGS, streamLog } from './live-log.js';
 import { respond, sendJson } from './responses.js';
 import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
 import { serveConsole } from './console.js';
@@ -46,7 +46,7 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
   app.get(LOG_PATH, (c, next) => {
     // Nothing reads the body of a HEAD, so its stream would never end.
     if (c.req.method !== 'GET' || !c.req.header('accept')?.toLowerCase().includes('text/event-stream')) return next();
-    limits.holdLiveLog(c, c.var.caller.user.id);
+    limits.holdOpen(c, c.var.caller.user.id, LIVE_LOGS);
     return streamLog(c, c.var, c.req.param('id'));
   });
 
@@ -62,17 +62,22 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
     });
   }
 
-  function explain(err: Error, c: RequestContext): LongwatchError {
-    if (err instanceof LongwatchError) return hadWrongCredentials(c, err) ? limits.refuse(c, err) : err;
-    if (isTransient(err)) return unreachable(backend.db, err);
-    if (codeOf(err) === NUMBER_OUT_OF_RANGE) return invalidRequest(`${err.message}. Send a smaller number.`);
-    log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
-    return new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause.");
-  }
   app.notFound((c) =>
     respond(c, new LongwatchError('not_found', 'there is no such route. /api/openapi.json lists them.')),
   );
-  return app.onError((err, c) => respond(c, explain(err, c)));
+  return app.onError((err, c) => {
+    const error = explainError(err, c, backend, log);
+    return respond(c, error === err && hadWrongCredentials(c, error) ? limits.refuse(c, error) : error);
+  });
+}
+
+/** The error that a caller may see. The cause of an unexpected one goes only to the log. */
+export function explainError(err: unknown, { req }: RequestContext, backend: Backend, log: Logger): LongwatchError {
+  if (err instanceof LongwatchError) return err;
+  if (isTransient(err)) return unreachable(backend.db, err);
+  if (codeOf(err) === NUMBER_OUT_OF_RANGE) return invalidRequest(`${messageOf(err)}. Send a smaller number.`);
+  log.error({ err, method: req.method, path: req.path }, 'a request failed');
+  return new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause.");
 }
 
 /** A missing or expired session does not count: the console needs its 401, not a 429, to show the sign-in page. */

@@ -14,7 +14,7 @@ import { requireSameOrigin } from './origins.js';
 import type { RateLimits } from './rate-limits.js';
 import type { Site } from './site.js';
 
-const TOKEN_HINT = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
+export const TOKEN_HINT = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
 
 export function bearerOf(req: Pick<HonoRequest, 'header'>): string | undefined {
   return /^bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1];

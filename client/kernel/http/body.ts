@@ -5,10 +5,14 @@ import { decodeText } from '../../../core/kernel/base/decode.js';
 import { checkSize, tooLarge } from '../../../core/kernel/base/validation.js';
 
 export async function readJson(request: HonoRequest, isOptional = false): Promise<unknown> {
+  const bytes = await readBody(request);
+  return isOptional && bytes.length === 0 ? undefined : parseJson(bytes);
+}
+
+export async function readBody(request: HonoRequest): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   await readChunks(request, LIMITS.bodyBytes, (chunk) => chunks.push(chunk));
-  const bytes = Buffer.concat(chunks);
-  return isOptional && bytes.length === 0 ? undefined : parseJson(bytes);
+  return Buffer.concat(chunks);
 }
 
 export function parseJson(bytes: Uint8Array): unknown {

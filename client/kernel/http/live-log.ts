@@ -7,6 +7,13 @@ import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { requireJob } from '../jobs/jobs.js';
 import { followLog } from '../jobs/log.js';
 import type { Authenticated } from './context.js';
+import type { OpenLimit } from './rate-limits.js';
+
+export const LIVE_LOGS: OpenLimit = {
+  name: 'live_logs',
+  max: 100,
+  message: 'you have 100 live logs open. Close one, or read the log in pages.',
+};
 
 const KEEP_ALIVE_MS = 15_000;
 const MAX_UNSENT_DELTAS = 100;

@@ -4,7 +4,13 @@ import type { Context } from 'hono';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { TokenBuckets } from '../../../core/kernel/access/rate-limits.js';
 
-const LIVE_LOGS_PER_USER = 100;
+/** How many responses of one kind a user may have open on one server. */
+export interface OpenLimit {
+  name: string;
+  max: number;
+  /** For the request that is over the limit. */
+  message: string;
+}
 
 /**
  * Authenticated requests count against their user or webhook. Failed authentications count against the IP address.
@@ -12,7 +18,7 @@ const LIVE_LOGS_PER_USER = 100;
  */
 export class RateLimits {
   readonly #buckets?: Record<'user' | 'webhook' | 'address', TokenBuckets>;
-  readonly #liveLogs = new Map<string, number>();
+  readonly #open = new Map<string, number>();
 
   constructor(private readonly perSecond: number | undefined) {
     if (!perSecond) return;
@@ -35,16 +41,16 @@ export class RateLimits {
     return limited('address', `${what}, and ${refusal.message}`, wait);
   }
 
-  /** Counts a live log for as long as its response is open. */
-  holdLiveLog(c: Context, userId: string): void {
+  /** Counts a response against the user's limit for as long as it is open. */
+  holdOpen(c: Context, userId: string, { name, max, message }: OpenLimit): void {
     if (!this.#buckets) return;
-    const open = () => this.#liveLogs.get(userId) ?? 0;
-    const tooMany = `you have ${LIVE_LOGS_PER_USER} live logs open. Close one, or read the log in pages.`;
-    if (open() >= LIVE_LOGS_PER_USER) throw limited('live_logs', tooMany, 5);
-    this.#liveLogs.set(userId, open() + 1);
+    const key = `${name} ${userId}`;
+    const open = () => this.#open.get(key) ?? 0;
+    if (open() >= max) throw limited(name, message, 5);
+    this.#open.set(key, open() + 1);
     finished(bindingsOf(c).outgoing, () => {
-      if (open() > 1) this.#liveLogs.set(userId, open() - 1);
-      else this.#liveLogs.delete(userId);
+      if (open() > 1) this.#open.set(key, open() - 1);
+      else this.#open.delete(key);
     });
   }
 }

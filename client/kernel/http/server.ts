@@ -1,8 +1,8 @@
-import { once, type EventEmitter } from 'node:events';
+import { once, setMaxListeners, type EventEmitter } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { Hono } from 'hono';
+import type { Context, Hono } from 'hono';
 import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { within } from '../../../core/kernel/base/timeouts.js';
 
@@ -23,21 +23,23 @@ export interface HttpServer {
 /** Binds the port at once, so that a port in use is reported before the slow parts of start-up. */
 export async function listen(host: string, port: number): Promise<HttpServer> {
   let app: App | undefined;
-  let isDraining = false;
+  const stop = new AbortController();
+  const stopping = stop.signal;
+  setMaxListeners(0, stopping);
   const running = new Set<Promise<unknown>>();
 
   async function answer(request: Request, bindings: object): Promise<Response> {
-    if (app && !isDraining) return app.fetch(request, bindings);
+    if (app && !stopping.aborted) return app.fetch(request, { ...bindings, stopping });
     const headers = { Connection: 'close' };
     if (new URL(request.url).pathname === '/healthz') return Response.json({ ok: true }, { headers });
-    const message = `the server is ${isDraining ? 'stopping' : 'starting'}. Nothing was done. Try again shortly.`;
+    const message = `the server is ${stopping.aborted ? 'stopping' : 'starting'}. Nothing was done. Try again shortly.`;
     return Response.json({ error: { code: 'not_running', message } }, { status: 503, headers });
   }
 
   const respond = getRequestListener(
     (request, bindings) => {
       const answered = answer(request, bindings);
-      const sent = untilSent(answered, bindings.outgoing).finally(() => running.delete(sent));
+      const sent = untilSent(request, answered, bindings.outgoing).finally(() => running.delete(sent));
       running.add(sent);
       return answered;
     },
@@ -55,9 +57,9 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     serve: (ready) => void (app = ready),
-    drain: () => void (isDraining = true),
+    drain: () => stop.abort(),
     async close(graceMs = 1000) {
-      isDraining = true;
+      stop.abort();
       await within(graceMs, () => Promise.all(running)).catch(() => {});
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
@@ -66,9 +68,14 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
   };
 }
 
+/** Aborts when the server starts to drain. A request that is being held open should then be answered. */
+export function stoppingOf(c: Context): AbortSignal {
+  return (c.env as { stopping: AbortSignal }).stopping;
+}
+
 /** Shutdown does not wait for log streams: they may never end, and their clients reconnect. */
-async function untilSent(answered: Promise<Response>, outgoing: EventEmitter): Promise<void> {
+async function untilSent({ method }: Request, answered: Promise<Response>, outgoing: EventEmitter): Promise<void> {
   const closed = new Promise((resolve) => outgoing.once('close', resolve));
   const response = await answered.catch(() => undefined);
-  if (!response?.headers.get('content-type')?.startsWith('text/event-stream')) await closed;
+  if (method !== 'GET' || !response?.headers.get('content-type')?.startsWith('text/event-stream')) await closed;
 }

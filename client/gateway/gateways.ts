@@ -1,0 +1,32 @@
+import type { GatewayInfo } from '../../core/gateway/section.js';
+import { isServed } from '../../core/gateway/tools.js';
+import { isOffered } from '../../core/kernel/access/policy.js';
+import type { AgentInfo } from '../../core/kernel/agents/info.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { listPolicies } from '../../store/kernel/access/policies.js';
+import { requireAdmin } from '../kernel/access/roles.js';
+import type { Caller } from '../kernel/base/backend.js';
+import { requireAgent } from '../kernel/jobs/agents.js';
+
+/** One agent's gateway, for one user. */
+export interface Gateway extends GatewayInfo {
+  caller: Caller;
+  agent: AgentInfo;
+  taskQueue: string;
+}
+
+export async function requireGateway(caller: Caller, agentId: string): Promise<Gateway> {
+  const { info: agent, taskQueue } = await requireAgent(caller, agentId);
+  if (!agent.gateway)
+    throw new LongwatchError('not_found', `${agent.id} has no gateway. Add \`gateway: true\` to it in the config.`);
+  if (agent.scope === 'instance') requireAdmin(caller, `call the tools of ${agent.id}, which is for all users`);
+  return { ...agent.gateway, caller, agent, taskQueue };
+}
+
+/** The published tools, without those that the user's rules always deny. A worker decides each call for itself. */
+export async function listOfferedTools({ caller, agent, taskQueue }: Gateway): Promise<AgentInfo['tools']> {
+  const policy = (await listPolicies(caller.backend.db)).find((each) => each.taskQueue === taskQueue)?.policy;
+  if (!policy) throw new LongwatchError('not_running', 'no worker has published its policy yet. Start one.');
+  const subject = { role: caller.user.role, agents: [agent], afterUntrusted: false };
+  return agent.tools.filter((tool) => isServed(agent, tool.name) && isOffered(policy, subject, tool.name));
+}

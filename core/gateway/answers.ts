@@ -1,0 +1,49 @@
+// What the gateway tells a client about a call.
+import type { CallOutput, CallResult } from '../kernel/calls/results.js';
+import type { Job } from '../kernel/jobs/jobs.js';
+import { toMcpResult, type McpResult } from './mcp-shapes.js';
+import { WAIT_TOOL } from './tools.js';
+
+/** The call as a request has found it. */
+export interface FoundCall {
+  callId: string;
+  createdAt: Date;
+  /** An earlier request made it. */
+  isRepeat: boolean;
+}
+
+/** Why a call has no result yet. */
+export function describeWait(status: Job['status']): string {
+  if (status === 'waiting') return 'It is waiting for a person in Longwatch.';
+  return status === 'paused' ? 'Its job is paused in Longwatch.' : 'It is in progress.';
+}
+
+export function pendingAnswer({ callId, isRepeat }: FoundCall, status: Job['status']): McpResult {
+  const text = [
+    `Pending: this call has not finished. ${describeWait(status)}`,
+    isRepeat && 'The same call was made earlier, and no second one was started.',
+    `Call ${WAIT_TOOL.name} with ${JSON.stringify({ callId })} to wait for its result.`,
+  ];
+  const content = [{ type: 'text' as const, text: text.filter(Boolean).join(' ') }];
+  return { content, structuredContent: { status: 'pending', callId }, isError: false };
+}
+
+/** Some clients show their model only `content`, and others only `structuredContent`, so each says everything. */
+export function finalAnswer({ callId, createdAt, isRepeat }: FoundCall, { status, text }: CallResult): McpResult {
+  const answer = { ...toMcpResult({ status, text }), structuredContent: { status, callId, text } };
+  if (!isRepeat) return answer;
+  const note =
+    `[Replayed: this is the result of the same call made at ${createdAt.toISOString()}, and nothing was run again. ` +
+    `To really make it a second time, call ${WAIT_TOOL.name} with ${JSON.stringify({ callId, acknowledge: true })}, and then repeat the call.]`;
+  return {
+    ...answer,
+    content: [...answer.content, { type: 'text', text: note }],
+    structuredContent: { ...answer.structuredContent, replayed: true, note },
+  };
+}
+
+/** A model is shown an excerpt of a long output, and reads on. A client gets all of it, after any remark about an edit. */
+export function wholeResult(result: CallResult, output: CallOutput | null): CallResult {
+  if (result.excerptOf === undefined || !output) return result;
+  return { status: result.status, text: result.text.slice(0, result.offset ?? 0) + output.text };
+}
