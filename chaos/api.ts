@@ -30,6 +30,11 @@ export class Api {
     this.#tokens.set(id, (await this.send<{ token: string }>('admin', 'POST', '/users', { id })).token);
   }
 
+  /** For a client of another protocol. */
+  addressOf(user: string, path: string) {
+    return { url: new URL(path, this.#url), headers: { authorization: `Bearer ${this.#tokens.get(user)}` } };
+  }
+
   get<T>(user: string, path: string): Promise<T> {
     return this.send(user, 'GET', path);
   }

@@ -42,6 +42,9 @@ type UserEntry =
   | { type: 'logged'; job: string; callsPerTurn: number[]; turns: number[]; calls: string[]; results: string[] }
   | { type: 'sent'; id: string; job: string; command: Command }
   | { type: 'outcome'; id: string; outcome: string; code?: string }
+  | { type: 'gateway_call'; op: string }
+  /** What one request of an MCP client came to. With `isLost`, the client acts as if it had got nothing. */
+  | { type: 'gateway_answer'; op: string; status: string; callId?: string; isLost: boolean }
   | { type: 'event'; event: string }
   | { type: 'event_ended'; event: string; status: 'done' | 'set_aside'; reason: string | null }
   /** A setting or an agent's state was stored, or read back. */

@@ -6,14 +6,22 @@ import { scriptedModel, type ScriptedMessage } from 'longwatch/testing';
 import { z } from 'zod';
 import { Counters } from './counters.js';
 import { Ledger, type Args } from './ledger.js';
-import { MAX_POISONINGS, SCHEDULED_USERS, scheduleName, TURNS_PER_ACTIVITY, type Script, type Step } from './plan.js';
+import {
+  GATEWAY_AGENT,
+  MAX_POISONINGS,
+  SCHEDULED_USERS,
+  scheduleName,
+  TURNS_PER_ACTIVITY,
+  type Script,
+  type Step,
+} from './plan.js';
 import { Traps } from './traps.js';
 import { ADDED_TOOL, CHANGED_TOOL } from './versions.js';
 
 const folder = z.string('This config is for `npm run chaos`.').parse(process.env.CHAOS_FOLDER);
 const configVersion = z.literal([1, 2]);
 const version = configVersion.parse(Number(process.env.CHAOS_CONFIG));
-// The last release does not know `turnsPerActivity`.
+// The last release does not know `turnsPerActivity` or `gateway`.
 const isLastRelease = process.env.CHAOS_LAST_RELEASE === 'true';
 const [ledger, traps, counters] = [new Ledger(folder), new Traps(folder), new Counters(folder)];
 const MODEL_RETRIES = 2;
@@ -167,6 +175,7 @@ export default defineConfig({
     clerk,
     quick_clerk: { ...clerk, ...longActivities },
     assistant: agent,
+    [GATEWAY_AGENT]: { ...agent, ...(!isLastRelease && { gateway: { hold: '2s' } }) },
     sorter: {
       ...agent,
       events: { batch: 5, wake: '1s' },

@@ -13,6 +13,8 @@ export const scheduleName = (agent: string, user: string) => `tick-${agent}-${us
 /** The setting of the agents `quick_clerk` and `new_clerk`. The others have the default. */
 export const TURNS_PER_ACTIVITY = 25;
 
+export const GATEWAY_AGENT = 'counter';
+
 /** The poisonous tools. Each is also a kind of fault, which starts a job that calls it. */
 export const POISONS = ['exit_in_run', 'throw_after_run', 'exit_in_preview', 'throw_after_preview'] as const;
 
@@ -44,6 +46,24 @@ export interface PlannedJob {
   steering: Steering[];
   /** Sent as the job starts. */
   event?: { name: string; twice: boolean };
+  /** Made as the job starts. */
+  gatewayCall?: PlannedGatewayCall;
+}
+
+/** One call by an MCP client. */
+export interface PlannedGatewayCall {
+  tool: Tool;
+  args: Args;
+  /** It speaks 2026-07-28, and not 2025-11-25. */
+  isModern: boolean;
+  /** For its first request. Each later one waits a little longer. */
+  timeoutMs: number;
+  /** How many results are thrown away before one arrives. */
+  lostResponses: number;
+  /** After a pending result it calls `longwatch_wait`, and does not repeat the call. */
+  usesWait: boolean;
+  /** How many connections send the call at once. */
+  senders: number;
 }
 
 const FAULT_WEIGHTS = {
@@ -162,6 +182,19 @@ function planJob({ below, pick, percent }: Random, index: number): PlannedJob {
     script: { name, turns, outageAt: percent(4) ? 1 + below(turns.length + 1) : undefined },
     steering: kinds.map((kind, at) => ({ kind, after: at === 0 && isSteeredInReads ? 'reads' : below(1500) })),
     event: percent(20) ? { name: `e${index}`, twice: percent(30) } : undefined,
+    gatewayCall: percent(20) ? planGatewayCall({ below, pick, percent }, index) : undefined,
+  };
+}
+
+function planGatewayCall({ below, pick, percent }: Random, index: number): PlannedGatewayCall {
+  return {
+    tool: pick(['pay', 'pay', 'ship', 'file', 'stamp']),
+    args: { op: `g${index}.0`, amount: 1 + below(500) },
+    isModern: percent(50),
+    timeoutMs: pick([100, 1000, 10_000]),
+    lostResponses: pick([0, 1, 2]),
+    usesWait: percent(50),
+    senders: pick([1, 1, 2]),
   };
 }
 

@@ -62,6 +62,8 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     Outcomes: tally(outcomes.flatMap(({ outcome, code }) => (outcome === 'pending' ? [] : (code ?? outcome)))),
     'Pending at first (202)': outcomes.filter(({ outcome }) => outcome === 'pending').length,
     Events: tally(ofType(entries, 'event_ended').map(({ status }) => status)),
+    'Gateway calls': ofType(entries, 'gateway_call').length,
+    'Their requests': tally(ofType(entries, 'gateway_answer').map(({ status, isLost }) => (isLost ? 'lost' : status))),
     'Scheduled passes': new Set(ofType(entries, 'effect').flatMap(({ op }) => (op.startsWith('tick-') ? op : []))).size,
     'Saved values read back': ofType(entries, 'read').length,
     'Requests sent again': [...resends].map(([why, count]) => `${why}: ${count}`).join(', ') || 0,

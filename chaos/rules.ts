@@ -1,5 +1,6 @@
 // The rules read only the ledger. What they know of Longwatch is what any client is told over HTTP.
 import { checkDeploys, checkSavedValues } from './deploy-rules.js';
+import { checkGatewayCalls } from './gateway-rules.js';
 import { groupBy, indexLedger, type LedgerIndex } from './ledger-index.js';
 import { ofType, ownerOf, type Entry } from './ledger.js';
 import { MAX_POISONINGS } from './plan.js';
@@ -147,6 +148,7 @@ const CHECKS = [
   checkAnswers,
   checkInterventions,
   checkEvents,
+  checkGatewayCalls,
   checkEndings,
   checkPoisons,
   checkDeploys,

@@ -3,6 +3,7 @@ import { messageOf } from '../core/kernel/base/errors.js';
 import type { Api } from './api.js';
 import { Deployments } from './deployments.js';
 import { FaultInjector, type FaultContext } from './faults.js';
+import { GatewayClients } from './gateway-clients.js';
 import { groupBy } from './ledger-index.js';
 import { ROLLOUTS, SCHEDULED_USERS, scheduleName, USERS, type Plan } from './plan.js';
 import { Progress } from './progress.js';
@@ -38,6 +39,7 @@ export async function runPlan(plan: Plan, context: RunContext): Promise<void> {
   const deployments = new Deployments(installation.workers, ledger, stop);
   const users = new SimulatedUsers(api, ledger, plan, deployments, stop);
   const savedValues = new SavedValues(api, ledger, users, deployments);
+  const gatewayClients = new GatewayClients(api, ledger, stop);
   const progress = new Progress(plan, ledger);
   const { open } = progress;
   // Jobs that are live may never write: those of an agent that a rollback removed wait for the last deploy.
@@ -92,6 +94,7 @@ export async function runPlan(plan: Plan, context: RunContext): Promise<void> {
       if (jobsLeft <= LAST_JOBS) await until('a rollout to begin', () => !isRolloutLate());
       begin('jobs', users.runJob(job));
       if (job.event) begin('events', users.sendEvent(job.user, job.event));
+      if (job.gatewayCall) begin('gatewayCalls', gatewayClients.call(job.user, job.gatewayCall));
       await wait(paceMs(jobsLeft, rollouts.length - faults.rolloutsDone));
     }
   }
@@ -103,7 +106,7 @@ export async function runPlan(plan: Plan, context: RunContext): Promise<void> {
     const schedules = scheduled().flatMap(([agent, ids]) => ids.map((user) => scheduleName(agent, user)));
     ledger.write({ type: 'faults_over', schedules: plan.hasSchedules ? schedules : [] });
     await finish('the saved values', savedValues.readAndSave());
-    await until('jobs and events', () => open.jobs + open.events === 0);
+    await until('jobs, events and gateway calls', () => open.jobs + open.events + open.gatewayCalls === 0);
     await until('the schedules', () => schedulesWithoutPass(ledger.read()).length === 0);
     await finish('the schedules to be disabled', disableSchedules());
     await until('the last passes', async () => (await users.liveJobs()).length === 0 && open.answers === 0);
