@@ -21,7 +21,7 @@ const OPEN_REQUESTS = {
 
 /** Serves each agent that has `gateway` over MCP's streamable HTTP. */
 export const gatewayEndpoint: AppExtension = (app, { backend, log, site, limits }) => {
-  app.all('/mcp/:agent', checkHostAndOrigin(site), requireBearer, authenticate(backend, site, limits), async (c) => {
+  app.post('/mcp/:agent', checkHostAndOrigin(site), requireBearer, authenticate(backend, site, limits), async (c) => {
     const { caller, untilInvalid } = c.var;
     limits.holdOpen(c, caller.user.id, OPEN_REQUESTS);
     const exchange: Exchange = {
@@ -29,7 +29,7 @@ export const gatewayEndpoint: AppExtension = (app, { backend, log, site, limits 
       untilDismissed: (signal) => untilAborted(untilInvalid(signal), stoppingOf(c)),
       explain: (error) => explainError(error, c, backend, log),
     };
-    const message = c.req.method === 'POST' ? await readMessage(c.req) : undefined;
+    const message = await readMessage(c.req);
     // The SDK is slow to load, and most servers have no gateway.
     const { serveMcp } = await import('./mcp-server.js');
     const answered = await serveMcp(exchange, c.req.raw, message);
@@ -37,6 +37,8 @@ export const gatewayEndpoint: AppExtension = (app, { backend, log, site, limits 
     response.headers.set('Cache-Control', 'no-store');
     return response;
   });
+  // Clients of older revisions try a GET for a stream, and a DELETE to end a session. This tells them that there is neither.
+  app.all('/mcp/:agent', checkHostAndOrigin(site), (c) => c.body(null, 405, { Allow: 'POST' }));
 };
 
 /** The console's cookie does not open a gateway. */

@@ -28,8 +28,7 @@ const BEFORE_TASK = { parkedMs: 0, totalMs: 5000 };
 
 export function serveMcp(exchange: Exchange, request: Request, parsedBody: unknown): Promise<Response> {
   const create = ({ era }: { era: string }) => (era === 'legacy' ? legacyServer(exchange) : modernServer(exchange));
-  // The server announces no changes, so a subscription would only hold a connection.
-  return createMcpHandler(create, { maxSubscriptions: 0 }).fetch(request, { parsedBody });
+  return createMcpHandler(create).fetch(request, { parsedBody });
 }
 
 function identityOf({ agent }: Exchange) {

@@ -80,7 +80,7 @@ function Agent({ agent }: AgentProps) {
       <Suspension agent={agent} />
       <div className="columns wide hide-empty">
         <Passes agent={agent} mayRun={mayRun} />
-        {mayRun && <StartJob agent={agent} />}
+        {mayRun && !agent.gateway?.toolsOnly && <StartJob agent={agent} />}
       </div>
       {mayRun && <UsageCharts agent={agent} />}
       <div className="columns wide uneven">

@@ -21,6 +21,7 @@ const PLAIN_ROUTES: Record<string, string> = {
   'GET /healthz': '200 while the server runs. It needs no token.',
   'GET /readyz': '200 if Postgres and Temporal answer. 503 if not, or while the server stops. It needs no token.',
   'GET /metrics': "[Prometheus metrics](../operate/operations.md). It needs an admin's token or the metrics token.",
+  'POST /mcp/:agent': "[An agent's MCP gateway](../guides/gateway.md). It needs a bearer token.",
   'POST /hooks/:id':
     'Receives [a signed webhook](../guides/events.md), and responds as `POST /api/events` does. It needs no token.',
 };
