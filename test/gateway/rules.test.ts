@@ -21,7 +21,7 @@ const earlier = (fixed) =>
 
 describe('a repeated gateway call', () => {
   it('repeats a write only after an acknowledgement, or when its time is over', () => {
-    check(
+    return check(
       fc.property(earlier({ effect: ['idempotent', 'write'], hasStarted: [true] }), (call) => {
         const isOver = call.sentMsAgo === null ? call.endedMsAgo >= replayUnsentMs : call.sentMsAgo >= replaySentMs;
         assert.equal(answersRepeat(call), !call.isAcknowledged && !isOver);
@@ -30,7 +30,7 @@ describe('a repeated gateway call', () => {
   });
 
   it('joins a live call, unless that is a read which began without approval', () => {
-    check(
+    return check(
       fc.property(earlier({ endedMsAgo: [null], status: [null] }), (call) => {
         assert.equal(answersRepeat(call), !(call.effect === 'read' && call.hasStarted && !call.hasAsked));
       }),
@@ -38,7 +38,7 @@ describe('a repeated gateway call', () => {
   });
 
   it('gets a finished read only if a person approved it and no client has been sent it', () => {
-    check(
+    return check(
       fc.property(earlier({ effect: ['read'], endedMsAgo: [0, replaySentMs], isAcknowledged: [false] }), (call) => {
         assert.equal(answersRepeat(call), call.hasAsked && call.sentMsAgo === null && call.endedMsAgo === 0);
       }),

@@ -3,6 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { gateway } from '../gateway/helpers.js';
 import { harnessDesk } from '../harnesses/support.js';
 import { fullDisk } from '../investigations/disk.js';
 import { freeze, handedOver } from '../kernel/deploys/helpers.js';
@@ -233,6 +234,16 @@ describe('recording histories (scripted model)', () => {
     await lw.client.intervene(id, { kind: 'inject_message', text: 'More.' });
     for (const approval of await lw.parked(id, 2)) await lw.answer(approval, 'approve');
     await save('harness', lw, id);
+  });
+
+  it('a gateway call', async () => {
+    const gw = await gateway({ gateway: { hold: '1ms' }, tools: { pay: spyTool().tool } });
+    await (await gw.connect()).call('pay');
+    const approval = await gw.parked();
+    await gw.api.intervene(approval.jobId, { kind: 'pause_resume', paused: true });
+    await gw.answer(approval, 'approve');
+    await gw.api.intervene(approval.jobId, { kind: 'pause_resume', paused: false });
+    await save('gateway-call', gw.lw, approval.jobId);
   });
 
   it('a sweep', async () => {
