@@ -4,8 +4,11 @@ import { defineHarness, type Harness, type HarnessHost } from 'longwatch';
 
 interface Saved {
   history: AgentInputItem[];
-  /** The SDK's state after the model's last reply about this prompt. */
+  /** The job and the prompt that the next two are about. */
+  about?: string;
+  /** The SDK's state after the model's last reply. */
   runState?: string;
+  answer?: unknown;
 }
 
 /** Each of the agent's function tools, such as `refund`, is gated as `harness_refund`. Those in `reads` need no approval. */
@@ -24,7 +27,11 @@ export function openAiHarness(agent: Agent, { reads = [] as string[] } = {}): Ha
     ),
     async run(host) {
       let saved = (host.state ?? { history: [] }) as Saved;
-      if (!host.isResumed) await host.save((saved = { history: withPrompt(host, saved.history) }));
+      const about = `${host.jobId} ${host.prompt}`;
+      // An earlier run on this prompt may have ended before it saved anything.
+      if (!host.isResumed || saved.about !== about)
+        await host.save((saved = { about, history: withPrompt(host, saved.history) }));
+      if (saved.answer !== undefined) return saved.answer;
       const gated = agent.clone({ tools: gatedTools(host, functions) });
       let input = saved.runState ? await RunState.fromString(gated, saved.runState) : saved.history;
 
@@ -39,11 +46,16 @@ export function openAiHarness(agent: Agent, { reads = [] as string[] } = {}): Ha
         }
         await result.completed;
         host.signal.throwIfAborted();
-        await host.save({ history: result.history, runState: result.state.toString() });
-        await host.say(text);
+        const isDone = result.interruptions.length === 0;
+        const answer = isDone ? result.finalOutput : undefined;
         const usage = result.rawResponses.at(-1)?.usage;
-        await host.report({ tokens: usage && usage.inputTokens + usage.outputTokens });
-        if (result.interruptions.length === 0) return result.finalOutput;
+        // All at once, so that a stop between them cannot leave a saved reply uncharged.
+        await Promise.all([
+          host.save({ about, history: result.history, runState: result.state.toString(), answer }),
+          host.say(text),
+          host.report({ tokens: usage && usage.inputTokens + usage.outputTokens }),
+        ]);
+        if (isDone) return answer;
         input = result.state;
       }
     },

@@ -12,7 +12,7 @@ const calling = (name: string, args = {}) => ({
   calls: [{ id: `call_${name}`, tool: name, args: JSON.stringify(args) }],
 });
 
-async function supportDesk(script, tools = {}) {
+async function supportDesk(script, tools = {}, around = (host, run) => run(host)) {
   setTracingDisabled(true);
   const server = await scriptedProvider(script);
   const provider = new OpenAIProvider({
@@ -28,7 +28,9 @@ async function supportDesk(script, tools = {}) {
     execute: ({ charge }) => (refunds.push(charge), 'refunded'),
   });
   const agent = new Agent({ name: 'Support', model: await provider.getModel('scripted'), tools: [refund] });
-  return { ...(await harnessDesk({ ...openAiHarness(agent), hold: '1ms' }, { tools })), ...server, refunds };
+  const harness = openAiHarness(agent);
+  const run = (host) => around(host, (each) => harness.run(each));
+  return { ...(await harnessDesk({ ...harness, run, hold: '1ms' }, { tools })), ...server, refunds };
 }
 
 describe('the example adapter, with the real OpenAI Agents SDK (scripted model)', () => {
@@ -78,6 +80,29 @@ describe('the example adapter, with the real OpenAI Agents SDK (scripted model)'
       count(({ tool_calls }) => tool_calls),
       count(({ role }) => role === 'tool'),
     );
+  });
+
+  it('reads a prompt whose first run ended before it could save', async () => {
+    const around = (host, run) => (host.prompt === 'Two.' && !host.isResumed ? assert.fail() : run(host));
+    const lw = await supportDesk([{ text: 'First.' }, { text: 'Second.' }], {}, around);
+    const first = await lw.ended(await lw.start('One.'));
+    const { id } = await lw.ended(
+      (await lw.client.startJob({ agent: 'desk', prompt: 'Two.', from: { job: first.id } })).id,
+    );
+    await lw.client.retryJob(id);
+    assert.equal((await lw.ended(id)).output, 'Second.');
+  });
+
+  it('charges its last reply once when the run ends before the answer is stored', async () => {
+    const around = async (host, run) => {
+      const answer = await run(host);
+      return host.isResumed ? answer : assert.fail();
+    };
+    const lw = await supportDesk([{ text: 'Done.' }], {}, around);
+    const { id } = await lw.ended(await lw.start());
+    await lw.client.retryJob(id);
+    const { output, usage } = await lw.ended(id);
+    assert.deepEqual([output, lw.requests.length, usage.tokens], ['Done.', 1, USAGE.input + USAGE.output]);
   });
 
   it('stays short', () => {
