@@ -60,7 +60,6 @@ export async function createHost(run: Run, watcher: Watcher, messages: Messages)
       await countTurn(sql, locked);
       await addSpend(sql, locked, spent);
       await addDailySpend(sql, locked, spent);
-      messages.turns = locked.turns;
       return !!(await findAdmissionError(services, sql, await getAccount(sql, locked.userId), agentsOf(locked)));
     });
     await watcher.check();

@@ -22,8 +22,6 @@ export function checkText(where: string, text: unknown): asserts text is string 
 export class Messages {
   /** The text of this run's last message. */
   last: string | undefined;
-  /** The job's turns, as of the last report. */
-  turns: number;
 
   /** What earlier runs said that this one has not repeated yet. */
   #earlier: string[];
@@ -32,7 +30,6 @@ export class Messages {
 
   constructor(private readonly run: Run) {
     this.#earlier = [...run.start.stored.said];
-    this.turns = run.start.job.turns;
   }
 
   stream(text: string, kind: Delta['kind']): void {
@@ -40,7 +37,7 @@ export class Messages {
     checkText('host.stream', text);
     this.#streamedChars += text.length;
     if (signal.aborted || hasReturned || this.#streamedChars > LIMITS.replyChars) return;
-    this.#deltas ??= deltaSender(services.db, start.job.id, { turn: this.turns + 1, attempt: start.job.attempt });
+    this.#deltas ??= deltaSender(services.db, start.job.id, { turn: 0, attempt: start.job.attempt });
     this.#deltas.add(kind === 'reasoning' ? kind : 'text', text);
   }
 

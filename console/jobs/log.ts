@@ -93,7 +93,7 @@ class LogReader {
       });
       source.addEventListener('delta', ({ data }: MessageEvent<string>) => {
         const delta = JSON.parse(data) as Delta;
-        if (delta.turn > this.#turns) this.#draft = appendDelta(this.#draft, delta);
+        if (delta.turn === 0 || delta.turn > this.#turns) this.#draft = appendDelta(this.#draft, delta);
         this.#publishSoon();
       });
       const close = () => {

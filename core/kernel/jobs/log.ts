@@ -66,6 +66,7 @@ export interface Delta {
   type: 'delta';
   kind: 'text' | 'reasoning';
   text: string;
+  /** The reply's turn, or 0 if that is not known yet. The piece then belongs to the next message. */
   turn: number;
   attempt: number;
 }

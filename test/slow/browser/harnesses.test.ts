@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { harnessDesk } from '../../harnesses/support.js';
+import { harnessDesk, untilStopped } from '../../harnesses/support.js';
 import { spyTool } from '../../support/longwatch.js';
+import { gate } from '../../support/until.js';
 import { needsChromium } from './chromium.js';
 import { assertAccessible, shoot, signedIn } from './helpers.js';
 
@@ -36,5 +37,27 @@ describe("a harness's job in the console (a real browser)", () => {
 
     await page.goto(new URL('/agents/desk', page.url()).href);
     await page.getByText('Run by a harness').waitFor();
+  });
+
+  it('shows each message as it is written, and then once', async () => {
+    const seen = [gate(), gate(), gate()];
+    async function run(host) {
+      for (const [at, { opened }] of seen.entries()) {
+        const timer = setInterval(() => host.stream(`Draft ${at}. `), 50);
+        await opened;
+        clearInterval(timer);
+        await host.say(`Message ${at}.`);
+        if (at > 0) await host.report({ tokens: 1 });
+      }
+      await untilStopped(host);
+    }
+    const lw = await harnessDesk({ run });
+    const { page } = await signedIn(lw, { path: `/jobs/${await lw.start()}` });
+    for (const [at, { open }] of seen.entries()) {
+      await page.getByText(`Draft ${at}.`).waitFor();
+      open();
+      await page.getByText(`Message ${at}.`).waitFor();
+      assert.equal(await page.getByText(`Draft ${at}.`).count(), 0);
+    }
   });
 });
