@@ -4,8 +4,6 @@ import { codeOf, messageOf } from '../../core/kernel/base/errors.js';
 import { isDeeperThan, type Json } from '../../core/kernel/base/json.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { notRunAgain } from '../../core/kernel/calls/call-state.js';
-import { notRun } from '../../core/kernel/calls/results.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import { parseTypedAnswer } from '../../core/kernel/turns/answers.js';
 import { markHandled, takeBackStartedCalls } from '../../store/harnesses/calls.js';
@@ -18,8 +16,8 @@ import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendLog, logProgress } from '../../store/kernel/jobs/log.js';
 import { appendEntry } from '../../store/kernel/turns/transcript.js';
 import { closeTries } from '../../store/kernel/user-code/tries.js';
-import { settleRefused } from '../kernel/approvals/withdrawals.js';
 import { checkText } from './messages.js';
+import { skipCalls } from './own-tools.js';
 import type { Run } from './run.js';
 import { HARNESS_STEP } from './starts.js';
 
@@ -75,11 +73,7 @@ export async function storeRunEnd(run: Run, sql: Sql, job: JobRow, { outcome, wo
 }
 
 async function storeAnswer(run: Run, sql: Sql, job: JobRow, { text, output, isLogged }: Answer): Promise<void> {
-  // These were allowed while the harness was stopped.
-  for (const call of await listOpenCalls(sql, job)) {
-    const result = notRunAgain(call, notRun('skipped', 'the harness answered without making this call again.'));
-    await settleRefused(run.services, sql, job, call, result);
-  }
+  await skipCalls(run, sql, job, await listOpenCalls(sql, job), 'the harness answered without making this call again.');
   await markHandled(sql, job, 'all');
   await endRun(sql, job, run.heardMessages);
   if (job.turns === run.start.job.turns) await countTurn(sql, job);

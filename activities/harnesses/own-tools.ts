@@ -1,11 +1,14 @@
 // Runs a tool of the harness's own, once the gate has handed its call over.
 import type { HarnessCallOptions } from '../../core/harnesses/definitions.js';
+import { notRunAgain } from '../../core/kernel/calls/call-state.js';
+import { notRun } from '../../core/kernel/calls/results.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { update } from '../../store/kernel/base/update.js';
-import { getCall } from '../../store/kernel/calls/calls.js';
+import { getCall, type CallRow } from '../../store/kernel/calls/calls.js';
 import { isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { markUntrusted } from '../../store/kernel/jobs/untrusted.js';
+import { settleRefused } from '../kernel/approvals/withdrawals.js';
 import { commitWithRetries } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
 import { execute, runCode, storeRun, type Action } from '../kernel/calls/actions.js';
@@ -17,6 +20,8 @@ type Work = NonNullable<HarnessCallOptions['run']>;
 /** Afterwards the call has a result, is back with the gate, or cannot start yet. */
 export async function runOwnTool(run: Run, callId: string, work: Work): Promise<void> {
   const { services } = run;
+  if (run.ownCalls.has(callId)) return;
+  run.ownCalls.add(callId);
   // Counted before the intent commits, so that the run is not stopped in between.
   let writes = 1;
   run.writes += writes;
@@ -31,6 +36,7 @@ export async function runOwnTool(run: Run, callId: string, work: Work): Promise<
     }
   } finally {
     run.writes -= writes;
+    run.ownCalls.delete(callId);
   }
   await run.tellWorkflow();
 }
@@ -44,7 +50,12 @@ async function recordIntent(
   work: Work,
 ): Promise<Action | 'gate' | 'wait'> {
   const call = await getCall(sql, callId);
-  if (!call.handedOver || call.result || call.runs > call.endedRuns || job.ending || isPaused(job)) return 'wait';
+  if (call.result || job.ending || isPaused(job)) return 'wait';
+  // An earlier try of this transaction committed, and its reply was lost.
+  if (!call.handedOver || call.runs > call.endedRuns) {
+    if (call.handedOver) await update(sql, 'calls', call, { handedOver: false, endedRuns: call.runs });
+    return 'gate';
+  }
   const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
   if (next.step !== 'run') {
     await update(sql, 'calls', call, { handedOver: false });
@@ -81,4 +92,15 @@ async function runAndStore(run: Run, plan: Action): Promise<boolean> {
     return call.result !== null;
   };
   return (await run.guarded(() => commitWithRetries(services, plan.job.id, store))) ?? true;
+}
+
+/** Closes calls that were allowed while the harness was stopped, and that this run has not made again. */
+export async function skipCalls(
+  { services }: Run,
+  sql: Sql,
+  job: JobRow,
+  calls: CallRow[],
+  why: string,
+): Promise<void> {
+  for (const call of calls) await settleRefused(services, sql, job, call, notRunAgain(call, notRun('skipped', why)));
 }

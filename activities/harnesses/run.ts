@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { asyncLocalStorage, Context, getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
@@ -11,6 +12,7 @@ import type { Services } from '../kernel/base/services.js';
 import type { StartedRun } from './starts.js';
 
 const RETRY_MS = 500;
+const REJECT_AFTER_MS = 10;
 
 /** One call of a harness's `run`: its signal, and the only ways in which it reaches Postgres and its workflow. */
 export class Run {
@@ -23,6 +25,8 @@ export class Run {
   hasReturned = false;
   /** How many of the harness's own tools are changing something. */
   writes = 0;
+  /** The ids of the calls of its own tools that this run is starting or running. */
+  readonly ownCalls = new Set<string>();
   /** The number of the last injected message that the run has been given. */
   heardMessages: number;
   /** The keys of the calls whose results the run has got since it last saved. */
@@ -60,10 +64,16 @@ export class Run {
 
   /**
    * Runs one of the host's methods. The harness may call it from any callback, so the activity's context is restored.
-   * It may also not await it, and an unhandled rejection would end the worker.
+   * It may also not await it, and an unhandled rejection would end the worker. It may even catch every error and call
+   * again, which would block the worker's event loop if a rejection came at once.
    */
   track<T>(work: () => Promise<T>): Promise<T> {
-    const promise = asyncLocalStorage.run(this.#context, async () => work());
+    const promise = asyncLocalStorage
+      .run(this.#context, async () => work())
+      .catch(async (error: unknown) => {
+        await sleep(REJECT_AFTER_MS);
+        throw error;
+      });
     const forget = () => this.#pending.delete(settled);
     const settled: Promise<unknown> = promise.then(forget, forget);
     this.#pending.add(settled);

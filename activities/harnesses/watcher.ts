@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { HarnessEvents } from '../../core/harnesses/definitions.js';
 import { findStopReason } from '../../core/harnesses/stops.js';
 import { digest } from '../../core/kernel/base/ids.js';
+import { listLeftOverCalls } from '../../store/harnesses/calls.js';
 import { listDelivered, readRunStatus } from '../../store/harnesses/jobs.js';
 import { listOpenCalls } from '../../store/kernel/calls/calls.js';
 import { addSpend, findSpentLimit } from '../../store/kernel/jobs/budgets.js';
@@ -10,10 +11,11 @@ import { deliverQueued } from '../../store/kernel/jobs/interventions.js';
 import { findJob, isInterrupted, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { findTurnObjection } from '../kernel/turns/admission.js';
 import { CHARGE_EVERY_MS, withMoreWork } from '../kernel/turns/work-time.js';
+import { skipCalls } from './own-tools.js';
 import type { Run } from './run.js';
 
 type Handlers = { [Kind in keyof HarnessEvents]: ((event: HarnessEvents[Kind]) => unknown)[] };
-type Condition = 'paused' | 'parked' | 'overBudget';
+type Condition = 'paused' | 'parked' | 'overBudget' | 'interruptHeldUp';
 
 export class Watcher {
   readonly handlers: Handlers = { inject_message: [], cancel: [], pause_resume: [], update_budget: [] };
@@ -71,12 +73,18 @@ export class Watcher {
       return void run.stop('superseded');
 
     this.#announceChanges(job);
+    // An interrupt waits for the open calls, but the harness may never make one again that an earlier run left over.
+    const isHeldUp = isInterrupted(job) && status.hasOpenCalls && !status.waitsForCall && !isPaused(job);
+    if ((this.#lastedMs('interruptHeldUp', isHeldUp) ?? -1) >= start.harness.holdMs) {
+      const why = 'a new message interrupted the harness before it made this call again.';
+      await run.commit(async (sql, locked) => skipCalls(run, sql, locked, await listLeftOverCalls(sql, locked), why));
+    }
     const takesMessages = this.handlers.inject_message.length > 0;
     if (takesMessages && job.messages > run.heardMessages && !job.ending && !isPaused(job))
       await this.#deliverMessages();
 
     this.#countTime();
-    this.#isWorking = !status.hasOpenCalls && !isPaused(job);
+    this.#isWorking = !status.waitsForCall && !isPaused(job);
     const spent = withMoreWork(job, this.#unchargedMs);
     const isOverBudget = this.isOverDailyCap || !!findSpentLimit(spent) || !!findTurnObjection(services, spent);
     if (this.#unchargedMs >= CHARGE_EVERY_MS) {

@@ -46,7 +46,7 @@ export interface HarnessHost {
   readonly signal: AbortSignal;
   /** What was last passed to `save`, in this job or in the one that it follows up. Undefined at first. */
   readonly state: unknown;
-  /** An earlier run was given this prompt, and did not answer it. */
+  /** An earlier run began on this prompt, and did not answer it. If it saved nothing, `state` is from an earlier prompt. */
   readonly isResumed: boolean;
   /** The calls whose results an earlier run never got, or got after its last `save`. */
   readonly earlierCalls: EarlierCall[];

@@ -63,6 +63,18 @@ export async function joinOpenCalls(sql: Sql, job: JobRow, head: string, part: C
   await appendLog(sql, job, ...callEntries([call], Math.max(1, job.turns)));
 }
 
+/** Whether the call `c` was allowed while the harness was stopped, and the present run has not made it again. */
+export function isLeftOver(sql: Sql) {
+  return sql`c.handed_over and exists (
+    select from longwatch.harness_calls k join longwatch.harness_jobs h using (job_id) where k.call_id = c.id and k.run < h.run)`;
+}
+
+export function listLeftOverCalls(sql: Sql, job: JobRow): Promise<CallRow[]> {
+  return sql<CallRow[]>`
+    select * from longwatch.calls c
+    where entry_id = ${job.head} and job_id = ${job.id} and result is null and ${isLeftOver(sql)} order by position`;
+}
+
 /** Gives the calls that a run left running back to the gate, which finds that their outcome is unknown. */
 export async function takeBackStartedCalls(sql: Sql, job: JobRow): Promise<void> {
   const statement = sql`

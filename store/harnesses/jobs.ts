@@ -5,6 +5,7 @@ import { write } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { getEntry } from '../kernel/turns/transcript.js';
+import { isLeftOver } from './calls.js';
 
 /** The migration describes each column. */
 export interface HarnessJob {
@@ -66,13 +67,15 @@ export async function endRun(sql: Sql, job: JobRow, handledMessages?: number): P
 export interface RunStatus {
   run: number;
   hasOpenCalls: boolean;
+  /** This run has made one of the open calls. The others are left over from earlier runs. */
+  waitsForCall: boolean;
   waitsForSubAgent: boolean;
 }
 
 export function readRunStatus(sql: Sql, job: JobRow): Promise<RunStatus | undefined> {
   const open = sql`select from longwatch.calls c where entry_id = ${job.head} and job_id = ${job.id} and result is null`;
   return firstRow(sql<RunStatus[]>`
-    select run, exists (${open}) as has_open_calls,
+    select run, exists (${open}) as has_open_calls, exists (${open} and not (${isLeftOver(sql)})) as waits_for_call,
       exists (${open} and exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})) as waits_for_sub_agent
     from longwatch.harness_jobs where job_id = ${job.id}`);
 }

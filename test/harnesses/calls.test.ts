@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { scriptedModel } from '../../testing/index.js';
 import { spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
-import { harnessDesk } from './support.js';
+import { harnessDesk, untilStopped } from './support.js';
 
 async function refunds(host) {
   await host.say('Looking at the charge.');
@@ -159,6 +160,19 @@ describe("a harness's calls", () => {
     assert.deepEqual([(await lw.ended(id)).status, refund.runs.length], ['completed', 1]);
   });
 
+  it('does not block the worker for a harness that catches every error and calls again', async () => {
+    let [tries, hasYielded] = [0, false];
+    const run = async (host) => {
+      if (host.isResumed) return;
+      await host.call('refund').catch(() => {});
+      setImmediate(() => (hasYielded = true));
+      for (; tries < 1000; tries++) if (await host.call('refund').catch(() => hasYielded)) break;
+    };
+    const lw = await harnessDesk({ run, hold: '1ms' }, { tools: { refund: spyTool().tool } });
+    await lw.stopped(await lw.start());
+    assert.equal(tries, 0);
+  });
+
   it('calls a sub-agent, and can be one', async () => {
     const inner = {
       harness: { capabilities: [], run: async (host) => (await host.report({ tokens: 7 }), `Got ${host.prompt}`) },
@@ -235,6 +249,49 @@ describe("a harness's calls", () => {
         [result.status, result.text],
         ['skipped', 'Not run: the harness answered without making this call again.'],
       );
+    });
+
+    /** Parks on a call, which is approved once the harness has been stopped. `resumed` is each later run. */
+    async function approvedWhileStopped(resumed, agent = {}) {
+      const run = (host) =>
+        lw.hosts.length > 1 ? resumed(host) : host.call('harness_shell', { command: 'x' }, { run: assert.fail });
+      const lw = await harnessDesk({ run, ownTools, hold: '1ms' }, agent);
+      const id = await lw.start();
+      await lw.stopped(id);
+      await lw.answer((await lw.parked(id))[0], 'approve');
+      await until(() => lw.hosts[1]);
+      return { ...lw, id };
+    }
+
+    it('counts working time while an approved call is not made again', async () => {
+      const lw = await approvedWhileStopped(untilStopped, { budget: { maxWorkTime: '1s' } });
+      assert.equal((await lw.parked(lw.id))[0].kind, 'budget');
+    });
+
+    it('takes an interrupt while an approved call is not made again', async () => {
+      const lw = await approvedWhileStopped((host) => (host.isResumed ? untilStopped(host) : host.prompt));
+      await lw.client.intervene(lw.id, { kind: 'inject_message', text: 'Stop.', priority: 'interrupt' });
+      assert.equal((await lw.ended(lw.id)).output, 'Stop.');
+      assert.equal(lw.hosts[2].earlierCalls[0].result.status, 'skipped');
+    });
+
+    it('asks a person if the reply to the commit of its intent was lost', async () => {
+      const committed = gate();
+      const lw = await approvedWhileStopped(async (host) => {
+        await committed.opened;
+        return host.call('harness_shell', { command: 'x' }, { run: assert.fail });
+      });
+      await lw.db`update longwatch.calls set runs = 1 where job_id = ${lw.id}`;
+      committed.open();
+      assert.equal((await lw.parked(lw.id))[0].kind, 'unknown_outcome');
+    });
+
+    it('runs one once when two calls with one key overlap', async () => {
+      let runs = 0;
+      const shell = (host) => host.call('harness_shell', {}, { key: 'k', run: () => sleep(50, ++runs) });
+      const run = async (host) => (await Promise.all([shell(host), shell(host)])).map(({ text }) => text);
+      const lw = await harnessDesk({ run, ownTools: { harness_shell: { description: '', approval: false } } });
+      assert.deepEqual([(await lw.ended(await lw.start())).output, runs], [['1', '1'], 1]);
     });
 
     it('checks the rules again just before it runs', async () => {
