@@ -50,7 +50,7 @@ function JobView({ job }: { job: Job }) {
 
   const agent = useApi('/agents').data?.items.find(({ id }) => id === job.agent);
   const isInvestigation = job.kind === 'investigation';
-  const forks = agent !== undefined && !agent.maintains && !isInvestigation;
+  const forks = agent !== undefined && !agent.maintains && !agent.gateway?.toolsOnly && !isInvestigation;
   const isReport = isInvestigation && isRecord(job.output) && 'summary' in job.output;
 
   const actions = (
