@@ -99,6 +99,15 @@ async function fill(lw, hookUrl: string) {
   await db`insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
     values (${marker}, ${marker}, ${user}, 0, false, now())`;
   await db`insert into longwatch.mcp_pins (job_id, server) values (${first}, ${marker})`;
+  // What only an MCP client's call would write.
+  await db`insert into longwatch.gateway_calls (call_id, job_id, request_hash, tool, input)
+    values (${marker}, ${first}, '', 'pay', ${marker})`;
+  await db`insert into longwatch.gateway_users (user_id) values (${user})`;
+  // What only a harness would write.
+  await db`insert into longwatch.harness_jobs (job_id, run, is_running, state, handled_messages, said)
+    values (${first}, 1, false, ${text}, 0, '{}')`;
+  await db`insert into longwatch.harness_calls (job_id, key, call_id, request_hash, run)
+    select job_id, ${marker}, id, '', 1 from longwatch.calls where job_id = ${first} limit 1`;
   // What only a shell would write. The row stays, without its job, until a worker has destroyed the instance.
   await db`insert into longwatch.environment_instances (id, job_id, task_queue, environment)
     values (${uniqueName('env')}, ${first}, ${lw.name}, 'elsewhere')`;
