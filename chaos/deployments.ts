@@ -8,6 +8,9 @@ export class Deployments {
   /** Whether some worker is meant to run config 2, and whether one ever was. */
   isDeployed = false;
   wasEverDeployed = false;
+  /** The last release is running, or is about to. It knows no harness, so none may start. */
+  hasLastRelease = false;
+  liveHarnessJobs = 0;
   readonly #workers: WorkerService[];
   readonly #ledger: Ledger;
   readonly #stop: AbortSignal;

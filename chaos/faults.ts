@@ -105,11 +105,14 @@ export class FaultInjector {
     const { installation, deployments, savedValues } = this.#context;
     this.rolloutsBegun++;
     const worker = kind === 'last_release' && installation.workers[index];
+    deployments.hasLastRelease = !!worker;
+    while (worker && deployments.liveHarnessJobs > 0) await this.#wait(250);
     this.#record(kind, worker ? worker.name : 'workers');
     if (worker) {
       await worker.restartWith({ isLastRelease: true });
       await this.#wait(forMs);
       await worker.restartWith({ isLastRelease: false });
+      deployments.hasLastRelease = false;
     } else await deployments.rollTo(kind === 'deploy' ? 2 : 1, forMs);
     this.rolloutsDone++;
     await savedValues.readAndSave();

@@ -1,13 +1,16 @@
 // The workers' config, in either of its two versions. The model is scripted, and it and the tools write what they see
 // to the ledger. Workers of the last release load it too, so it imports only `longwatch`, `zod` and this folder.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineConfig, defineTool, type Agent, type ToolContext } from 'longwatch';
+import { defineConfig, defineTool, type Agent } from 'longwatch';
 import { scriptedModel, type ScriptedMessage } from 'longwatch/testing';
 import { z } from 'zod';
 import { Counters } from './counters.js';
+import { scriptedHarness } from './harness.js';
 import { Ledger, type Args } from './ledger.js';
 import {
   GATEWAY_AGENT,
+  HARNESS_AGENT,
+  HARNESS_TOOL,
   MAX_POISONINGS,
   SCHEDULED_USERS,
   scheduleName,
@@ -21,7 +24,7 @@ import { ADDED_TOOL, CHANGED_TOOL } from './versions.js';
 const folder = z.string('This config is for `npm run chaos`.').parse(process.env.CHAOS_FOLDER);
 const configVersion = z.literal([1, 2]);
 const version = configVersion.parse(Number(process.env.CHAOS_CONFIG));
-// The last release does not know `turnsPerActivity` or `gateway`.
+// The last release does not know `turnsPerActivity`, `gateway` or `harness`.
 const isLastRelease = process.env.CHAOS_LAST_RELEASE === 'true';
 const [ledger, traps, counters] = [new Ledger(folder), new Traps(folder), new Counters(folder)];
 const MODEL_RETRIES = 2;
@@ -29,23 +32,27 @@ const MODEL_RETRIES = 2;
 const input = z.object({ op: z.string(), amount: z.number(), config: configVersion });
 const work = () => sleep(Math.random() * 100);
 
-function toolWithEffect(tool: string, effect: 'write' | 'idempotent', gated: boolean) {
+type Effect = 'write' | 'idempotent';
+
+async function haveEffect(tool: string, effect: Effect, gated: boolean, args: z.infer<typeof input>, key: string) {
   const spring: Traps['spring'] = (moment) => (effect === 'write' ? traps.spring(moment) : undefined);
+  ledger.write({ type: 'began', tool, effect, gated, key, ranOn: version, ...args });
+  spring('intent');
+  await work();
+  ledger.write({ type: 'effect', op: args.op });
+  if (tool === 'ship') counters.increment(`shipped-${args.op}`);
+  spring('effect');
+  await work();
+  return 'Done.';
+}
+
+function toolWithEffect(tool: string, effect: Effect, gated: boolean) {
   return defineTool({
     description: 'Has an effect',
     input,
     effect,
     approval: gated && { editable: ['amount'] },
-    async run(args: z.infer<typeof input>, { idempotencyKey }: ToolContext) {
-      ledger.write({ type: 'began', tool, effect, gated, key: idempotencyKey, ranOn: version, ...args });
-      spring('intent');
-      await work();
-      ledger.write({ type: 'effect', op: args.op });
-      if (tool === 'ship') counters.increment(`shipped-${args.op}`);
-      spring('effect');
-      await work();
-      return 'Done.';
-    },
+    run: (args, { idempotencyKey }) => haveEffect(tool, effect, gated, args, idempotencyKey),
   });
 }
 
@@ -150,6 +157,7 @@ const agent = {
 } satisfies Agent;
 
 const clerk: Agent = { ...agent, tools: { ...tools, delegate: { agent: 'assistant' } } };
+const harness = scriptedHarness(ledger, (args, key) => haveEffect(HARNESS_TOOL, 'write', true, args, key));
 const longActivities = !isLastRelease && { model: scripted(true), turnsPerActivity: TURNS_PER_ACTIVITY };
 
 const scheduled = (id: keyof typeof SCHEDULED_USERS, tool: 'file' | 'stamp'): Agent => ({
@@ -176,6 +184,7 @@ export default defineConfig({
     quick_clerk: { ...clerk, ...longActivities },
     assistant: agent,
     [GATEWAY_AGENT]: { ...agent, ...(!isLastRelease && { gateway: { hold: '2s' } }) },
+    [HARNESS_AGENT]: isLastRelease ? clerk : { harness, tools: clerk.tools },
     sorter: {
       ...agent,
       events: { batch: 5, wake: '1s' },

@@ -15,6 +15,10 @@ export const TURNS_PER_ACTIVITY = 25;
 
 export const GATEWAY_AGENT = 'counter';
 
+/** The agent with a harness, and the tool that this harness runs itself. */
+export const HARNESS_AGENT = 'pilot';
+export const HARNESS_TOOL = 'harness_send';
+
 /** The poisonous tools. Each is also a kind of fault, which starts a job that calls it. */
 export const POISONS = ['exit_in_run', 'throw_after_run', 'exit_in_preview', 'throw_after_preview'] as const;
 
@@ -137,17 +141,25 @@ type Random = ReturnType<typeof seededRandom>;
 
 export function makePlan(seed: number, jobs: number, faults: number): Plan {
   return {
-    jobs: Array.from({ length: jobs }, (_, index) => planJob(seededRandom(seed, 'job', index), index)),
+    jobs: Array.from({ length: jobs }, (_, index) => planJob(seededRandom(seed, 'job', index), index)).map(
+      sometimesWithHarness,
+    ),
     faults: planFaults(seededRandom(seed, 'faults'), faults, jobs),
     hasSchedules: true,
     decide(op, nth, { agent, tool }) {
       const { pick, below, percent } = seededRandom(seed, op, nth);
-      const decision = pick(nth === 1 ? ['approve', 'approve', 'approve', 'edit', 'deny'] : ['approve', 'deny']);
+      const drawn = pick(nth === 1 ? ['approve', 'approve', 'approve', 'edit', 'deny'] : ['approve', 'deny']);
+      const decision = drawn === 'edit' && tool === HARNESS_TOOL ? 'approve' : drawn;
       // Some of the calls that a deploy affects wait long enough to meet one.
       const isAffected = ADDED_AGENTS.includes(agent) || tool === ADDED_TOOL || tool === CHANGED_TOOL;
       return { decision, afterMs: below(isAffected && percent(50) ? 25_000 : 1200) };
     },
   };
+}
+
+/** Gives every third job of `clerk` to the harness, which has no model to have an outage, and no runs of reads. */
+function sometimesWithHarness(job: PlannedJob, index: number): PlannedJob {
+  return job.agent === 'clerk' && index % 3 === 0 ? { ...job, agent: HARNESS_AGENT } : job;
 }
 
 function planJob({ below, pick, percent }: Random, index: number): PlannedJob {

@@ -1,5 +1,6 @@
 import { groupBy } from './ledger-index.js';
 import { ofType, type Entry } from './ledger.js';
+import { HARNESS_AGENT, HARNESS_TOOL } from './plan.js';
 import { RULES, type Violation } from './violations.js';
 
 const MAX_SHOWN = 20;
@@ -62,6 +63,7 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     Outcomes: tally(outcomes.flatMap(({ outcome, code }) => (outcome === 'pending' ? [] : (code ?? outcome)))),
     'Pending at first (202)': outcomes.filter(({ outcome }) => outcome === 'pending').length,
     Events: tally(ofType(entries, 'event_ended').map(({ status }) => status)),
+    'Harness jobs': `${ofType(entries, 'job').filter(({ agent }) => agent === HARNESS_AGENT).length}, whose own tool started ${writes.filter(({ tool }) => tool === HARNESS_TOOL).length} times`,
     'Gateway calls': ofType(entries, 'gateway_call').length,
     'Their requests': tally(ofType(entries, 'gateway_answer').map(({ status, isLost }) => (isLost ? 'lost' : status))),
     'Scheduled passes': new Set(ofType(entries, 'effect').flatMap(({ op }) => (op.startsWith('tick-') ? op : []))).size,

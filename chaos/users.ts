@@ -3,7 +3,7 @@ import type { Approval, InboxEvent, Intervention, Job, LogEntry, Outcome } from 
 import { RefusedError, type Api } from './api.js';
 import type { Deployments } from './deployments.js';
 import { ofType, ownerOf, type Args, type Command, type Ledger } from './ledger.js';
-import { USERS, type Plan, type PlannedJob, type Script, type Steering } from './plan.js';
+import { HARNESS_AGENT, USERS, type Plan, type PlannedJob, type Script, type Steering } from './plan.js';
 import { ADDED_AGENTS } from './versions.js';
 
 const RETRYABLE = new Set(['worker_lost', 'model_unavailable']);
@@ -49,6 +49,14 @@ export class SimulatedUsers {
 
   /** Starts a job, steers it, retries it as an operator would, and returns it once it has ended. */
   async runJob(planned: PlannedJob): Promise<Job> {
+    const deployments = this.#deployments;
+    if (planned.agent !== HARNESS_AGENT) return this.#runJob(planned);
+    if (deployments.hasLastRelease) return this.#runJob({ ...planned, agent: 'clerk' });
+    deployments.liveHarnessJobs++;
+    return this.#runJob(planned).finally(() => deployments.liveHarnessJobs--);
+  }
+
+  async #runJob(planned: PlannedJob): Promise<Job> {
     const { user, steering } = planned;
     const { name } = planned.script;
     const { id, agent } = await this.#start(planned);
@@ -72,13 +80,13 @@ export class SimulatedUsers {
       else if (status === 'paused' && owesResume) owesResume = !(await this.#resume(to));
       else if (endedAt) {
         this.#ledger.write({ type: 'ended', job: name, status, code, maxTurns: budget.maxTurns });
-        await this.#recordLog(to, planned.script);
+        await this.#recordLog(to, planned.script, agent);
         return job;
       }
     }
   }
 
-  async #recordLog({ user, id, name }: JobRef, script: Script): Promise<void> {
+  async #recordLog({ user, id, name }: JobRef, script: Script, agent: string): Promise<void> {
     const log: LogEntry[] = [];
     for (let isMore = true; isMore;) {
       const path = `/jobs/${id}/log?limit=200&after=${log.at(-1)?.seq ?? 0}`;
@@ -86,13 +94,17 @@ export class SimulatedUsers {
       log.push(...items);
       isMore = next !== null;
     }
+    const turns = log.flatMap((entry) =>
+      entry.type === 'tool_call' || entry.type === 'message' ? (entry.turn ?? []) : [],
+    );
     const callIds = (type: 'tool_call' | 'tool_result') =>
       log.flatMap((entry) => (entry.type === type ? entry.callId : []));
     this.#ledger.write({
       type: 'logged',
       job: name,
       callsPerTurn: script.turns.map((steps) => steps.length),
-      turns: log.flatMap((entry) => (entry.type === 'tool_call' || entry.type === 'message' ? (entry.turn ?? []) : [])),
+      // A harness counts a turn each time that it reports, which a resumed run does again.
+      turns: agent === HARNESS_AGENT ? [] : turns,
       calls: callIds('tool_call'),
       results: callIds('tool_result'),
     });

@@ -26,7 +26,9 @@ describe('chaos (real processes, scripted model)', function () {
   });
 
   it('keeps every rule through one fault of each kind', async () => {
-    assert.match(await chaos('--short'), /Jobs: 120\./);
+    const report = await chaos('--short');
+    assert.match(report, /Jobs: 120\./);
+    assert.match(report, /Harness jobs +[1-9]/);
   });
 
   it('sees a repeated write and turn, a wrong log, failed jobs and lost settings when the database is damaged on purpose', async () => {
