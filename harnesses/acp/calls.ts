@@ -1,5 +1,13 @@
-import type { HarnessCallOptions, HarnessCallResult, HarnessHost } from '../../core/harnesses/definitions.js';
+import type {
+  EarlierCall,
+  HarnessCallOptions,
+  HarnessCallResult,
+  HarnessHost,
+} from '../../core/harnesses/definitions.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
+
+/** A call, and what became of it. */
+export type Outcome = Omit<EarlierCall, 'key'>;
 
 /** The calls that one run makes through the gate. */
 export class Calls {

@@ -13,7 +13,7 @@ import {
   type RequestPermissionRequest,
   type RequestPermissionResponse,
   type SessionNotification,
-} from '@agentclientprotocol/sdk/unstable';
+} from '@agentclientprotocol/sdk';
 import { VERSION } from '../../client/kernel/base/package.js';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { shorten } from '../../core/kernel/base/text.js';
@@ -23,6 +23,9 @@ import type { AgentProcess } from './process.js';
 import { restoreMethod } from './terms.js';
 
 const AUTH_REQUIRED = -32000;
+
+/** `usage` is not a stable part of the protocol yet. The SDK passes it on unchecked. */
+export type TurnEnd = PromptResponse & { usage?: { totalTokens?: unknown } | null };
 
 /** If one of these throws, the connection ends with that error. */
 export interface AgentListener {
@@ -102,7 +105,7 @@ export class Connection {
     }
   }
 
-  prompt(sessionId: string, texts: string[]): Promise<PromptResponse> {
+  prompt(sessionId: string, texts: string[]): Promise<TurnEnd> {
     return this.#connection.agent
       .request('session/prompt', { sessionId, prompt: [{ type: 'text', text: texts.join('\n\n') }] })
       .catch((error: unknown) => this.#explain('did not finish its turn', error));

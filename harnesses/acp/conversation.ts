@@ -1,12 +1,12 @@
 // One run of the harness: starts the agent, opens its session, and prompts it until it has answered.
-import type { NewSessionRequest, PromptResponse, StopReason } from '@agentclientprotocol/sdk/unstable';
+import type { NewSessionRequest, StopReason } from '@agentclientprotocol/sdk';
 import { z } from 'zod';
 import type { HarnessEvents, HarnessHost } from '../../core/harnesses/definitions.js';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
-import { Calls } from './calls.js';
-import { Connection } from './connection.js';
+import { Calls, type Outcome } from './calls.js';
+import { Connection, type TurnEnd } from './connection.js';
 import { ACP_LIMITS } from './limits.js';
 import { CANCELLED } from './permissions.js';
 import { AgentProcess, type Launch } from './process.js';
@@ -39,6 +39,8 @@ export class Conversation {
   readonly #meter: Meter;
   readonly #saved: State | undefined;
   readonly #unread: string[];
+  /** The rejections whose reasons the agent has been told. */
+  readonly #explained: Outcome[] = [];
   #instructions: string | undefined;
   #sessionId = '';
   #connection: Connection | undefined;
@@ -116,11 +118,9 @@ export class Conversation {
 
     do {
       host.signal.throwIfAborted();
-      const turn = await this.#takeTurn(connection, texts);
-      const untold = [
-        ...(turn.endedAtRejection ? turn.permissions.rejected : []),
-        ...(await this.#tools.takeUndelivered()),
-      ];
+      const { rejectionsToExplain } = await this.#takeTurn(connection, texts);
+      this.#explained.push(...rejectionsToExplain);
+      const untold = [...rejectionsToExplain, ...(await this.#tools.takeUndelivered())];
       texts = untold.length > 0 ? [outcomesPrompt(untold)] : [];
     } while (texts.length > 0 || this.#unread.length > 0);
   }
@@ -128,6 +128,8 @@ export class Conversation {
   async #takeTurn(connection: Connection, texts: string[]): Promise<Turn> {
     const { host } = this;
     let sentMessages = this.#unread.length;
+    // A person's message may ask for what was refused.
+    if (sentMessages > 0) this.#explained.length = 0;
     const markRead = () => {
       this.#unread.splice(0, sentMessages);
       sentMessages = 0;
@@ -135,7 +137,7 @@ export class Conversation {
     };
     const turn = new Turn(
       this.#calls,
-      { id: this.#sessionId, cwd: this.launch.cwd },
+      { id: this.#sessionId, cwd: this.launch.cwd, explained: this.#explained },
       {
         onFirstOutput: () => {
           markRead();
@@ -147,7 +149,7 @@ export class Conversation {
       },
     );
     this.#turn = turn;
-    let response: PromptResponse | undefined;
+    let response: TurnEnd | undefined;
     try {
       response = await this.#untilTurnEnds(turn, connection.prompt(this.#sessionId, [...texts, ...this.#unread]));
       if (response) markRead();
@@ -162,12 +164,13 @@ export class Conversation {
       turn.end();
       turn.permissions.close();
       await this.#calls.untilNoneOpen();
-      const hasResults = response !== undefined && !host.signal.aborted && !turn.endedAtRejection;
+      const hasResults = response !== undefined && !host.signal.aborted && turn.rejectionsToExplain.length === 0;
       await this.#endStep(this.#meter.takeTokens(response?.usage?.totalTokens), hasResults);
     }
 
     host.signal.throwIfAborted();
-    const isExpected = response?.stopReason === 'cancelled' && (turn.isCancelled || turn.endedAtRejection);
+    const isExpected =
+      response?.stopReason === 'cancelled' && (turn.isCancelled || turn.permissions.rejected.length > 0);
     if (response?.stopReason !== 'end_turn' && !isExpected) {
       const why = (response && NO_ANSWER[response.stopReason]) ?? 'it gave no known reason';
       throw new Error(`${this.launch.command} stopped without an answer: ${why}`);
@@ -176,7 +179,7 @@ export class Conversation {
   }
 
   /** Undefined if the run was stopped, and the agent did not end its turn in time. */
-  async #untilTurnEnds(turn: Turn, ending: Promise<PromptResponse>): Promise<PromptResponse | undefined> {
+  async #untilTurnEnds(turn: Turn, ending: Promise<TurnEnd>): Promise<TurnEnd | undefined> {
     const ended = await untilAborted(ending, this.host.signal);
     if (ended) return ended.value;
     this.#cancel(turn);

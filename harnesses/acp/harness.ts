@@ -4,6 +4,7 @@ import { defineHarness, type Harness, type HarnessEvents } from '../../core/harn
 import { LongwatchError, tryOr } from '../../core/kernel/base/errors.js';
 import { parseOptions } from '../../core/kernel/base/validation.js';
 import type { Conversation } from './conversation.js';
+import { ACP_LIMITS } from './limits.js';
 import { COMMON_CAPABILITIES, OWN_TOOLS } from './terms.js';
 import { optionsSchema, type AcpOptions } from './options.js';
 
@@ -24,6 +25,8 @@ export function acp(options: AcpOptions): Harness {
       const early: HarnessEvents['inject_message'][] = [];
       let conversation: Conversation | undefined;
       host.on('inject_message', (message) => (conversation ? conversation.onMessage(message) : early.push(message)));
+      // A cancel waits for a running write, but an agent's command may never end.
+      host.on('cancel', () => setTimeout(() => host.restart(), ACP_LIMITS.lastCallMs).unref());
       // Loaded only here, because it imports the SDK.
       conversation = new (await import('./conversation.js')).Conversation(host, launch);
       for (const message of early) conversation.onMessage(message);

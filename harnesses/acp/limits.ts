@@ -8,6 +8,8 @@ export const ACP_LIMITS = {
   openToolCalls: 1000,
   /** How long a request for permission waits for input that the agent has not reported yet. */
   inputMs: 2000,
+  /** How long an allowed call may go on after its job is cancelled. */
+  lastCallMs: 5000,
   /** How long a stopped agent has to end its turn, and say what it used. */
   cancelMs: 1500,
   toolTimeout: '1h',

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
-import { ndJsonStream, type Stream } from '@agentclientprotocol/sdk/unstable';
+import { ndJsonStream, type Stream } from '@agentclientprotocol/sdk';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { ProcessGroup } from '../../activities/kernel/processes/group.js';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';

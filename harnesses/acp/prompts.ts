@@ -1,10 +1,8 @@
 // What Longwatch itself says to the agent.
-import type { EarlierCall } from '../../core/harnesses/definitions.js';
+import type { Outcome } from './calls.js';
 import { ASKED_AGAIN, NOT_RUN } from './permissions.js';
 
-type Call = Omit<EarlierCall, 'key'>;
-
-function describe({ tool, args, result }: Call): string {
+function describe({ tool, args, result }: Outcome): string {
   const what = tool.startsWith('harness_') ? `Your ${tool.slice('harness_'.length)} request` : `Your call of ${tool}`;
   const call = `${what} with ${JSON.stringify(args)}`;
   if (!result)
@@ -16,12 +14,12 @@ function describe({ tool, args, result }: Call): string {
   return `${call} ${result.status === 'unknown' ? 'may have run' : 'was not allowed'}: ${text}`;
 }
 
-function list(calls: Call[]): string[] {
+function list(calls: Outcome[]): string[] {
   return calls.filter(({ result }) => result?.text !== ASKED_AGAIN).map((call) => `- ${describe(call)}`);
 }
 
 /** It repeats the task, because the agent may have been stopped before it stored that. */
-export function resumePrompt(task: string, calls: Call[]): string {
+export function resumePrompt(task: string, calls: Outcome[]): string {
   return [
     '[Longwatch] You were stopped while you worked on the task below. Go on from where you were, and do not repeat what is done.',
     `<task>\n${task}\n</task>`,
@@ -30,7 +28,7 @@ export function resumePrompt(task: string, calls: Call[]): string {
   ].join('\n');
 }
 
-export function outcomesPrompt(calls: Call[]): string {
+export function outcomesPrompt(calls: Outcome[]): string {
   return ['[Longwatch] This is what became of your last calls.', ...list(calls), 'Go on with the task.'].join('\n');
 }
 

@@ -1,5 +1,5 @@
 // What an ACP agent can do, in Longwatch's terms.
-import type { AgentCapabilities, ToolKind } from '@agentclientprotocol/sdk/unstable';
+import type { AgentCapabilities, ToolKind } from '@agentclientprotocol/sdk';
 import type { HarnessTool } from '../../core/harnesses/definitions.js';
 import type { InterventionKind } from '../../core/kernel/jobs/interventions.js';
 import { ACP_LIMITS } from './limits.js';

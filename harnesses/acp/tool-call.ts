@@ -1,7 +1,7 @@
 // One tool call of the agent's, put together from its updates, and the arguments that an approval of it covers.
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import type { ToolCallContent, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk/unstable';
+import type { ToolCallContent, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk';
 import { isRecord } from '../../core/kernel/base/json.js';
 
 type Args = Record<string, unknown>;
@@ -21,6 +21,8 @@ export class ToolCall extends EventEmitter<{ change: [] }> {
   fields: ToolCallUpdate;
   wasAsked = false;
   wasRejected = false;
+  /** The agent has sent an update about it, and not only a request for permission. */
+  isReported = false;
 
   constructor(
     first: ToolCallUpdate,
@@ -36,9 +38,10 @@ export class ToolCall extends EventEmitter<{ change: [] }> {
     return this.fields.status === 'completed' || this.fields.status === 'failed';
   }
 
-  /** The reported input, without what does not change the action: a model rewords a description each time. */
+  /** The reported input, without what does not change the action: a model rewords a command's description each time. */
   get input(): Args {
-    const { description: _description, ...input } = toArgs(this.fields.rawInput);
+    const input = { ...toArgs(this.fields.rawInput) };
+    if (this.fields.kind === 'execute') delete input.description;
     if (input.cwd === this.cwd) delete input.cwd;
     return input;
   }
@@ -58,6 +61,7 @@ export class ToolCall extends EventEmitter<{ change: [] }> {
   update(update: ToolCallUpdate): void {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     this.fields = { ...this.fields, ...Object.fromEntries(given) };
+    this.isReported = true;
     this.emit('change');
   }
 

@@ -1,15 +1,15 @@
 // Serves the Longwatch agent's tools to the ACP agent over MCP, on a loopback port, for one run.
 import { randomBytes } from 'node:crypto';
-import type { McpServer } from '@agentclientprotocol/sdk/unstable';
+import type { McpServer } from '@agentclientprotocol/sdk';
 import { createMcpHandler, Server, type RequestId, type ServerContext } from '@modelcontextprotocol/server';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { VERSION } from '../../client/kernel/base/package.js';
 import { listen, type HttpServer } from '../../client/kernel/http/server.js';
 import { toMcpResult, toMcpTool, type McpResult } from '../../core/gateway/mcp-shapes.js';
-import type { EarlierCall, HarnessCallResult } from '../../core/harnesses/definitions.js';
+import type { HarnessCallResult } from '../../core/harnesses/definitions.js';
 import { digest } from '../../core/kernel/base/ids.js';
-import type { Calls } from './calls.js';
+import type { Calls, Outcome } from './calls.js';
 import { ACP_LIMITS } from './limits.js';
 import { programPath } from './process.js';
 
@@ -62,7 +62,7 @@ export class ToolServer {
   }
 
   /** Waits for the calls that the agent gave up on. The caller tells it their results. */
-  async takeUndelivered(): Promise<Omit<EarlierCall, 'key'>[]> {
+  async takeUndelivered(): Promise<Outcome[]> {
     const calls = [...this.#undelivered.values()].map(async (call) => ({ ...call, result: await call.result }));
     const settled = await Promise.all(calls);
     this.#undelivered.clear();

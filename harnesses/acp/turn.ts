@@ -5,10 +5,10 @@ import type {
   RequestPermissionResponse,
   SessionNotification,
   ToolCallUpdate,
-} from '@agentclientprotocol/sdk/unstable';
+} from '@agentclientprotocol/sdk';
 import type { HarnessHost } from '../../core/harnesses/definitions.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
-import type { Calls } from './calls.js';
+import type { Calls, Outcome } from './calls.js';
 import { ACP_LIMITS } from './limits.js';
 import { CANCELLED, isOurTool, Permissions } from './permissions.js';
 import { toolOf } from './terms.js';
@@ -36,16 +36,16 @@ export class Turn {
 
   constructor(
     private readonly calls: Calls,
-    private readonly session: { id: string; cwd: string },
+    private readonly session: { id: string; cwd: string; explained: Outcome[] },
     private readonly listener: TurnListener,
   ) {
     this.#host = calls.host;
-    this.permissions = new Permissions(calls);
+    this.permissions = new Permissions(calls, session.explained);
   }
 
-  /** OpenCode ends its turn at a rejection, without a word. */
-  get endedAtRejection(): boolean {
-    return this.permissions.rejected.length > this.#rejectionsSeen;
+  /** The rejections that the next prompt has to explain. OpenCode ends its turn at one, without a word. */
+  get rejectionsToExplain(): Outcome[] {
+    return this.permissions.rejected.length > this.#rejectionsSeen ? this.permissions.unexplained : [];
   }
 
   /** Throws if the agent goes over a limit. */

@@ -1,4 +1,4 @@
-import type { UsageUpdate } from '@agentclientprotocol/sdk/unstable';
+import type { UsageUpdate } from '@agentclientprotocol/sdk';
 
 /** Turns the agent's running totals into what has not been charged yet. */
 export class Meter {
@@ -23,7 +23,7 @@ export class Meter {
   }
 
   /** At the end of a turn. If the agent gives no count, its last model call used at least the whole context. */
-  takeTokens(reported: number | undefined): number {
+  takeTokens(reported: unknown): number {
     const tokens = Number(reported ?? this.#contextTokens);
     this.#contextTokens = 0;
     return Math.min(Math.max(0, Math.round(tokens) || 0), 2 ** 31 - 1);

@@ -15,9 +15,14 @@ describe("the arguments of an ACP agent's approval", () => {
   const request = { kind: 'execute', rawInput: { command: 'ls' } };
 
   it("add the command's folder, but not the usual folder or a description", () => {
-    const reported = (more: object) => ({ rawInput: { command: 'ls', description: 'List', ...more } });
+    const reported = (more: object) => ({ kind: 'execute', rawInput: { command: 'ls', description: 'List', ...more } });
     assert.deepEqual(argsOf(reported({ cwd: '/work' }), request), { command: 'ls' });
     assert.deepEqual(argsOf(reported({ workdir: '/etc' }), request), { command: 'ls', workdir: '/etc' });
+  });
+
+  it("include a description that is not a command's", () => {
+    const issue = { title: 'file_issue', rawInput: { description: 'It is down.' } };
+    assert.deepEqual(argsOf(issue, { rawInput: {} }), { description: 'It is down.', toolName: 'file_issue' });
   });
 
   it('name the tool if its kind does not', () => {
