@@ -13,6 +13,11 @@ interface Running extends Omit<Dev, 'pid'> {
   skillWarnings: number;
 }
 
+function describeModel({ model, harness }: AgentInfo): string {
+  if (harness) return 'with a harness';
+  return model ? `on ${model}` : 'with no model';
+}
+
 /** What `dev` prints once it is ready. */
 export function banner(running: Running): string {
   const { databaseUrl, dataDir, postgres, agents, skillWarnings } = running;
@@ -39,9 +44,7 @@ export function banner(running: Running): string {
     row('Temporal', running.temporalAddress),
     row('Postgres', postgres === 'external' ? 'DATABASE_URL' : database),
     row('Data', dataDir),
-    ...agents.map((agent) =>
-      row('Agent', `${agent.id}, ${describeSchedule(agent)}, ${agent.model ? `on ${agent.model}` : 'with no model'}`),
-    ),
+    ...agents.map((agent) => row('Agent', `${agent.id}, ${describeSchedule(agent)}, ${describeModel(agent)}`)),
     ...(agents.length === 0 ? [row('Worker', `none; start one with ${command('worker')}`)] : []),
     ...(skillWarnings > 0 ? ['', paint('yellow', skillNote)] : []),
     ...(isScripted
