@@ -1,4 +1,6 @@
 // Longwatch's tools and results, in the shapes that MCP gives them.
+import { propertiesOf } from '../kernel/base/json-schema.js';
+import type { JsonObject } from '../kernel/base/json.js';
 import type { Effect } from '../kernel/calls/effects.js';
 import type { CallResult } from '../kernel/calls/results.js';
 
@@ -29,9 +31,17 @@ export function toMcpTool({ name, description, inputSchema, effect }: ServedTool
   return {
     name,
     description,
-    inputSchema: { ...inputSchema, type: 'object' },
+    inputSchema: { ...withoutBooleanProperties(inputSchema as JsonObject), type: 'object' },
     annotations: { readOnlyHint: effect === 'read' },
   };
+}
+
+/** JSON Schema allows `true` or `false` as an argument's schema, but version 1 of the SDK then rejects the whole list of tools. */
+function withoutBooleanProperties(schema: JsonObject): JsonObject {
+  const properties = { ...propertiesOf(schema) };
+  for (const [name, each] of Object.entries(properties))
+    if (typeof each === 'boolean') properties[name] = each ? {} : { not: {} };
+  return { ...schema, properties };
 }
 
 /** A refusal is a result with `isError`, and not a protocol error, so that the client's model reads why. */

@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
+import { ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import fc from 'fast-check';
 import { prepareConfig } from '../../core/features.js';
 import { GATEWAY_LIMITS } from '../../core/gateway/limits.js';
+import { toMcpTool } from '../../core/gateway/mcp-shapes.js';
 import { answersRepeat } from '../../core/gateway/repeats.js';
+import { describeTool } from '../../core/kernel/agents/config-tools.js';
+import { build, taking } from '../mcp/helpers.js';
 import { check } from '../support/properties.js';
 
 const { replaySentMs, replayUnsentMs } = GATEWAY_LIMITS;
@@ -43,6 +47,14 @@ describe('a repeated gateway call', () => {
         assert.equal(answersRepeat(call), call.hasAsked && call.sentMsAgo === null && call.endedMsAgo === 0);
       }),
     );
+  });
+});
+
+describe("the gateway's list of tools", () => {
+  it("passes the SDK's version 1 when an MCP server gives `true` or `false` as an argument's schema", () => {
+    const { tools } = build([taking('put', { value: true, old: false, key: { type: 'string' } })]);
+    const listed = ListToolsResultSchema.parse({ tools: tools.map(describeTool).map(toMcpTool) });
+    assert.deepEqual(listed.tools[0].inputSchema.properties, { value: {}, old: { not: {} }, key: { type: 'string' } });
   });
 });
 
