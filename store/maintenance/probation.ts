@@ -90,7 +90,7 @@ async function insertOutcome(sql: Sql, job: JobRow, outcome: JobOutcome): Promis
 async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: JobRow, upTo: string): Promise<boolean> {
   const live = await sql`
     select from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and seq < ${upTo}
-      and agent = ${agent} and release_id = ${releaseId} and id <> ${id} limit 1`;
+      and agent = ${agent} and release_id = ${releaseId} and is_observed and id <> ${id} limit 1`;
   return live.length > 0;
 }
 
@@ -101,7 +101,7 @@ async function countUnfinished(sql: Sql, { id, agent, releaseId, taskQueue }: Jo
       select seq, false as is_live from longwatch.release_outcomes where agent = ${agent} and release_id = ${releaseId}
       union all
       select seq, true from longwatch.jobs j where task_queue = ${taskQueue} and ended_at is null and id <> ${id}
-        and agent = ${agent} and release_id = ${releaseId}
+        and agent = ${agent} and release_id = ${releaseId} and is_observed
         and not exists (select from longwatch.release_outcomes where job_id = j.id)
       order by seq limit ${limit}) first`);
   return count;

@@ -3,13 +3,15 @@ import { z } from 'zod';
 import { createApp } from '../../client/app.js';
 import { listen } from '../../client/kernel/http/server.js';
 import { defineHarness } from '../../index.js';
+import { issueToken } from '../../store/kernel/access/tokens.js';
 import { scriptedModel } from '../../testing/index.js';
+import { activated, repairable, REPAIRED, strictly } from '../maintenance/helpers.js';
 import { overStdio } from '../mcp/sdk-servers.js';
 import { recordingModel, spyTool } from '../support/longwatch.js';
 import { tcpProxy } from '../support/proxy.js';
 import { logger } from '../support/servers.js';
 import { gate, until } from '../support/until.js';
-import { gateway, textOf } from './helpers.js';
+import { connectClient, gateway, textOf } from './helpers.js';
 
 const SHORT = { hold: '1ms' };
 
@@ -235,6 +237,18 @@ describe('the gateway', () => {
     const followUp = await gw.api.startJob({ agent: gw.id, from: { job: job.id }, prompt: 'Was it done?' });
     assert.equal((await gw.ended(followUp.id)).status, 'completed');
     assert.equal(requests[0].messages.filter(({ role }) => role === 'tool').length, 1);
+  });
+
+  it("does not hold up a release's probation while a call waits", async () => {
+    const lw = await repairable({ agent: { ...strictly(1).agent, gateway: SHORT } });
+    const user = await lw.member();
+    await activated(lw, user, REPAIRED);
+    const { token } = await issueToken(lw.db, 'admin');
+    const { call } = await connectClient(`${(await lw.serve()).url}/mcp/${lw.agent}`, token);
+
+    assert.equal((await call('refund', { amount: 1 })).structuredContent.status, 'pending');
+    await user.ended(await user.run('Thanks'));
+    assert.equal((await lw.active()).activation.probation.status, 'passed');
   });
 
   it("asks for approval on an agent whose harness takes none, and hides the harness's own tools", async () => {
