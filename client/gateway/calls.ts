@@ -1,7 +1,6 @@
 // Turns an MCP client's call into a job, or finds the job that an identical call already has.
 import type { FoundCall } from '../../core/gateway/answers.js';
 import { answersRepeat, mayHaveWritten } from '../../core/gateway/repeats.js';
-import { isServed } from '../../core/gateway/tools.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { digest, newId } from '../../core/kernel/base/ids.js';
 import { wellFormed } from '../../core/kernel/base/json.js';
@@ -16,14 +15,14 @@ import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { ignoreTemporalDown } from '../kernel/base/backend.js';
 import { isId } from '../kernel/base/lookups.js';
 import { launch } from '../kernel/jobs/runs.js';
-import type { Gateway } from './gateways.js';
+import { servedTools, type Gateway } from './gateways.js';
 
 export type ClientCall = FoundCall & { jobId: string };
 
 export async function startCall(gateway: Gateway, tool: string, args: object): Promise<ClientCall> {
   const { caller, agent } = gateway;
   const { backend, user } = caller;
-  if (!agent.tools.some((each) => each.name === tool) || !isServed(agent, tool))
+  if (!servedTools(gateway).some(({ name }) => name === tool))
     throw new LongwatchError('unknown_tool', `${agent.id} has no tool ${shorten(tool, 100)}. List its tools again.`);
 
   const requestHash = digest([user.id, agent.id, tool, wellFormed(args)]);

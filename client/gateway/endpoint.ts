@@ -2,7 +2,7 @@ import type { HonoRequest, MiddlewareHandler } from 'hono';
 import { GATEWAY_LIMITS } from '../../core/gateway/limits.js';
 import { decodeText } from '../../core/kernel/base/decode.js';
 import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
-import { findRoundedInteger } from '../../core/kernel/base/json.js';
+import { findRoundedInteger, findUnstorable } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { explainError, type AppExtension } from '../kernel/http/app.js';
@@ -55,5 +55,7 @@ async function readMessage(request: HonoRequest): Promise<unknown> {
   if (Array.isArray(message)) throw invalidRequest('the gateway takes no batches. Send one message in each request.');
   const rounded = findRoundedInteger(decodeText(bytes));
   if (rounded) throw invalidRequest(`the number ${shorten(rounded, 40)} cannot be read exactly. Send it as a string.`);
+  const infinite = findUnstorable(message, 'message');
+  if (infinite) throw invalidRequest(`the number at ${shorten(infinite, 100)} is too large. Send it as a string.`);
   return message;
 }

@@ -1,5 +1,4 @@
 import type { GatewayInfo } from '../../core/gateway/section.js';
-import { isServed } from '../../core/gateway/tools.js';
 import { isOffered } from '../../core/kernel/access/policy.js';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
@@ -23,10 +22,15 @@ export async function requireGateway(caller: Caller, agentId: string): Promise<G
   return { ...agent.gateway, caller, agent, taskQueue };
 }
 
-/** The published tools, without those that the user's rules always deny. A worker decides each call for itself. */
-export async function listOfferedTools({ caller, agent, taskQueue }: Gateway): Promise<AgentInfo['tools']> {
+export function servedTools({ agent, internalTools }: Gateway): AgentInfo['tools'] {
+  return agent.tools.filter(({ name }) => !internalTools.includes(name));
+}
+
+/** The served tools, without those that the user's rules always deny. A worker decides each call for itself. */
+export async function listOfferedTools(gateway: Gateway): Promise<AgentInfo['tools']> {
+  const { caller, agent, taskQueue } = gateway;
   const policy = (await listPolicies(caller.backend.db)).find((each) => each.taskQueue === taskQueue)?.policy;
   if (!policy) throw new LongwatchError('not_running', 'no worker has published its policy yet. Start one.');
   const subject = { role: caller.user.role, agents: [agent], afterUntrusted: false };
-  return agent.tools.filter((tool) => isServed(agent, tool.name) && isOffered(policy, subject, tool.name));
+  return servedTools(gateway).filter((tool) => isOffered(policy, subject, tool.name));
 }

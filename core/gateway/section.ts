@@ -5,6 +5,7 @@ import type { Agent } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 import { INTERVENTION_KINDS, type InterventionKind } from '../kernel/jobs/interventions.js';
 import { GATEWAY_LIMITS } from './limits.js';
+import { internalToolsOf } from './tools.js';
 
 declare module '../kernel/agents/definitions.js' {
   interface Agent {
@@ -34,6 +35,8 @@ export interface GatewayInfo {
   toolsOnly: boolean;
   /** What the job of a call takes. It reads no messages, and a harness's limits do not apply to it. */
   capabilities: InterventionKind[];
+  /** The agent's tools that the gateway does not serve. */
+  internalTools: string[];
 }
 
 /** The options that mean something to an agent which only serves its tools. */
@@ -74,12 +77,16 @@ export const section: ConfigSection = {
     fields: {
       askUser: { gateway: switchable(fields({ hold: duration('1ms', '10m').optional() }, 'true, false or { hold }')) },
     },
-    info({ gateway, capabilities = [...INTERVENTION_KINDS] }) {
+    finish(agent) {
+      const { gateway, capabilities = [...INTERVENTION_KINDS] } = agent.definition;
       if (!gateway) return {};
-      const holdMs = gateway !== true && gateway.hold ? toMs(gateway.hold) : GATEWAY_LIMITS.holdMs;
-      return {
-        gateway: { holdMs, toolsOnly: false, capabilities: capabilities.filter((kind) => kind !== 'inject_message') },
+      const published = {
+        holdMs: gateway !== true && gateway.hold ? toMs(gateway.hold) : GATEWAY_LIMITS.holdMs,
+        toolsOnly: false,
+        capabilities: capabilities.filter((kind) => kind !== 'inject_message'),
+        internalTools: internalToolsOf(agent),
       };
+      return { info: { ...agent.info, gateway: published } };
     },
   },
   agentKind: {

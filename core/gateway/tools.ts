@@ -1,6 +1,8 @@
 import { z } from 'zod';
-import type { AgentInfo } from '../kernel/agents/info.js';
+import type { ReadyAgent } from '../kernel/agents/config.js';
 import { foreignId } from '../kernel/base/ids.js';
+import { noteToolNames } from '../notes/notes.js';
+import { NOTIFY } from '../notifications/settings.js';
 import type { ServedTool } from './mcp-shapes.js';
 
 export const waitInput = z.strictObject({
@@ -19,7 +21,11 @@ export const WAIT_TOOL: ServedTool = {
   effect: 'read',
 };
 
-/** A harness runs its own tools itself, so no other client can call them. */
-export function isServed(agent: AgentInfo, tool: string): boolean {
-  return !(agent.harness && tool.startsWith('harness_'));
+/**
+ * The built-in tools that only the agent's own model or harness may call, such as those that change its instructions.
+ * A new built-in tool is one of them until it is named here.
+ */
+export function internalToolsOf({ builtIn, definition, environment }: ReadyAgent): string[] {
+  const served: string[] = [...(environment?.toolNames ?? []), ...noteToolNames(definition), NOTIFY];
+  return builtIn.filter((name) => !served.includes(name));
 }

@@ -76,6 +76,7 @@ export const agentStatusSchema = z.object({
       holdMs: z.int(),
       toolsOnly: z.boolean().describe('It has no model, and no other jobs'),
       capabilities: agentInfoSchema.shape.capabilities.describe('Those of the job of a call'),
+      internalTools: z.array(z.string()).describe('The tools that it does not serve'),
     })
     .optional()
     .describe('Set if it serves its tools to MCP clients, at /mcp/<id>'),

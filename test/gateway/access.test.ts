@@ -2,9 +2,11 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { z } from 'zod';
 import { GATEWAY_LIMITS } from '../../core/gateway/limits.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { scriptedModel } from '../../testing/index.js';
+import { CHECKS } from '../maintenance/helpers.js';
 import { spyTool, uniqueName } from '../support/longwatch.js';
 import { nested } from '../support/properties.js';
 import { until } from '../support/until.js';
@@ -51,6 +53,7 @@ describe('who may use a gateway', () => {
     assert.equal(await refusal(url, token, '{'), '400 invalid_json');
     assert.equal(await refusal(url, token, `[${body}]`), '400 invalid_request');
     assert.equal(await refusal(url, token, body.replace('{}', '{"id":9007199254740993}')), '400 invalid_request');
+    assert.equal(await refusal(url, token, body.replace('{}', '{"id":1e999}')), '400 invalid_request');
     assert.equal(await refusal(url, token, callOf('pay', nested(LIMITS.nesting))), '400 too_deep');
     assert.equal(await refusal(url, token, callOf('pay', { text: 'x'.repeat(LIMITS.bodyBytes) })), '413 too_large');
     await assert.rejects(gw.api.startJob({ agent: gw.id, prompt: 'Pay.' }), /only serves its tools/);
@@ -81,6 +84,31 @@ describe('who may use a gateway', () => {
     assert.deepEqual([await member.names(), await clerk.names()], [['longwatch_wait'], ['pay', 'longwatch_wait']]);
     assert.deepEqual([await statusOf(member, 1), await statusOf(clerk, 11)], ['denied', 'denied']);
     assert.deepEqual(pay.runs, []);
+  });
+
+  it("serves no tool with which the agent's own model steers or repairs itself", async () => {
+    const own = { maintenance: { frontier: true }, selfSteering: true, events: {}, checks: { cases: CHECKS } };
+    const tools = { refund: spyTool({ input: z.object({ amount: z.number() }) }).tool };
+    const gw = await gateway({
+      model: scriptedModel([]),
+      instructions: 'Help.',
+      tools,
+      notify: true,
+      notes: 'read',
+      ...own,
+    });
+    const { names, call } = await gw.connect();
+
+    assert.deepEqual((await names()).toSorted(), [
+      'longwatch_wait',
+      'notes_list',
+      'notes_read',
+      'notes_search',
+      'notify',
+      'refund',
+    ]);
+    await assert.rejects(call('report_discrepancy', { summary: 'Odd.' }), /unknown_tool/);
+    assert.deepEqual(await gw.jobs(), []);
   });
 
   it('bounds the rate of requests, and how many are held open', async () => {
