@@ -64,7 +64,7 @@ describe("a harness's job", () => {
     assert.deepEqual([(await lw.ended(id)).output, pay.runs.length], ['Paid.', 1]);
   });
 
-  it('gives a follow-up what was saved, and refuses a fork or the job of another agent', async () => {
+  it('gives a follow-up what was saved, and refuses a fork or a job that it did not run', async () => {
     const run = async (host) => (await host.save([...(host.state ?? []), host.prompt]), host.state);
     const other = { instructions: 'Help.', model: scriptedModel([{ text: 'Hello.' }]) };
     const lw = await harnessDesk({ run }, {}, { agents: { other } });
@@ -73,7 +73,12 @@ describe("a harness's job", () => {
     assert.deepEqual((await lw.ended((await next({ job: first.id })).id)).output, ['One.', 'Two.']);
     await assert.rejects(next({ job: first.id, turn: 1 }), /cannot go back to an earlier turn/);
     const foreign = await lw.ended((await lw.client.startJob({ agent: 'other', prompt: 'Hi.' })).id);
-    await assert.rejects(next({ job: foreign.id }), /cannot read another agent's job/);
+    await assert.rejects(next({ job: foreign.id }), /cannot read a job that it did not run/);
+
+    await lw.worker.stop();
+    await lw.work({ agents: { other: { harness: { capabilities: [], run } } } });
+    const afterDeploy = lw.client.startJob({ agent: 'other', prompt: 'Again.', from: { job: foreign.id } });
+    await assert.rejects(afterDeploy, /cannot read a job that it did not run/);
   });
 
   it('stores any text as it is, and refuses bad input to the host without losing the state', async () => {
