@@ -47,7 +47,8 @@ export class GatewayClients {
       // A call is skipped if its job ends first, as it does on a worker of the last release.
       if (answer && !isLost && status !== 'pending' && status !== 'skipped') return answer;
       pendingId = usesWait && status === 'pending' ? callId : undefined;
-      await sleep(300 + Math.random() * 600, undefined, { signal: this.#stop });
+      // It waits longer each time, so that calls which a fault holds up add little load.
+      await sleep(Math.min(5000, 300 * (tries + 1)) + Math.random() * 600, undefined, { signal: this.#stop });
     }
   }
 

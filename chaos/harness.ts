@@ -15,7 +15,10 @@ interface Progress {
 
 export function scriptedHarness(ledger: Ledger, write: Write): Harness {
   async function makeCall(host: HarnessHost, step: Step, key: string | undefined): Promise<void> {
-    if (step.tool === 'delegate') return void (await host.call(step.tool, step.args, { key }));
+    if (step.tool === 'delegate') {
+      await host.call(step.tool, step.args, { key });
+      return;
+    }
     const args = { ...step.args, config: 1 as const };
     // It runs a tool of its own in place of those that a deploy changes.
     const { status, text } = await (step.tool === ADDED_TOOL || step.tool === CHANGED_TOOL
