@@ -20,13 +20,17 @@ const versions = [
 const admitted = versions.filter((version) => semver.satisfies(version, NODE_VERSIONS));
 
 describe('the supported versions of Node', () => {
-  it('are admitted by every package in the lock file', () => {
+  it('are admitted by every package in the lock file, but for two that only tests load', () => {
     const { packages } = JSON.parse(read('package-lock.json'));
     const narrower = Object.entries(packages)
       .filter(([, { engines }]) => engines?.node && !semver.subset(NODE_VERSIONS, engines.node))
-      .map(([path, { engines }]) => `${path} needs ${engines.node}`);
+      .map(([path, { dev }]) => ({ path, dev }));
 
-    assert.deepEqual(narrower, []);
+    // The MCP conformance suite and the OpenAI Agents SDK bring these. Both ask for Node 22, so npm warns on Node 20.
+    assert.deepEqual(narrower, [
+      { path: 'node_modules/@octokit/request/node_modules/content-type', dev: true },
+      { path: 'node_modules/openai', dev: true },
+    ]);
     assert.equal(packages[''].engines.node, NODE_VERSIONS);
   });
 
