@@ -2,11 +2,11 @@
 import { z } from 'zod';
 import type { HarnessCallOptions, HarnessCallResult } from '../../core/harnesses/definitions.js';
 import { HARNESS_LIMITS } from '../../core/harnesses/limits.js';
-import { toWholeResult } from '../../core/harnesses/results.js';
 import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import { digest, foreignId, newId } from '../../core/kernel/base/ids.js';
 import { wellFormed } from '../../core/kernel/base/json.js';
 import { checkSize, parseArgument } from '../../core/kernel/base/validation.js';
+import { wholeResult } from '../../core/kernel/calls/results.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
 import { findKey, findRepeated, joinOpenCalls, putKey, type CallKey } from '../../store/harnesses/calls.js';
 import { getUser } from '../../store/kernel/access/users.js';
@@ -81,8 +81,8 @@ export class Calls {
     const { run, watcher } = this;
     const { services, start } = run;
     await watcher.check();
-    if (watcher.isOverBudget && run.writes === 0) throw run.stop('budget');
-    if (++this.#newCalls > HARNESS_LIMITS.callsPerRun && run.writes === 0) throw run.stop('long');
+    if (watcher.isOverBudget && run.ownWrites.size === 0) throw run.stop('budget');
+    if (++this.#newCalls > HARNESS_LIMITS.callsPerRun && run.ownWrites.size === 0) throw run.stop('long');
 
     const callId = newId('call');
     const part: CallPart = { type: 'call', callId, providerId: callId, tool, input };
@@ -112,8 +112,8 @@ export class Calls {
     const { db, changes } = run.services;
     const result = await changes.poll(run.start.job.id, run.signal, async () => {
       const call = await run.guarded(() => getCall(db, callId));
-      if (call.result) return toWholeResult(call.result, call.output);
-      if (call.handedOver && options.run) await runOwnTool(run, callId, options.run.bind(options));
+      if (call.result) return wholeResult(call.result, call.output);
+      if (call.leftToCaller && options.run) await runOwnTool(run, callId, options.run.bind(options));
       return undefined;
     });
     if (!result || run.signal.aborted) throw run.signal.reason;

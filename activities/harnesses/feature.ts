@@ -24,7 +24,7 @@ function readHarnessProgress(services: Services): Promise<WithFacts<HarnessProgr
       listOpenCalls(sql, job),
       readInterventionState(sql, job),
     ]);
-    const calls = progress.calls.filter(({ id }) => !open.some((call) => call.id === id && call.handedOver));
+    const calls = progress.calls.filter(({ id }) => !open.some((call) => call.id === id && call.leftToCaller));
     return { ...progress, calls, attempt: job.attempt, capabilities: job.capabilities, facts };
   });
 }

@@ -63,7 +63,7 @@ export async function createHost(run: Run, watcher: Watcher, messages: Messages)
       return !!(await findAdmissionError(services, sql, await getAccount(sql, locked.userId), agentsOf(locked)));
     });
     await watcher.check();
-    if (wasOverBudget && watcher.isOverBudget && run.writes === 0) throw run.stop('budget');
+    if (wasOverBudget && watcher.isOverBudget && run.ownWrites.size === 0) throw run.stop('budget');
   }
 
   async function advertise(advertised: InterventionKind[]): Promise<void> {

@@ -1,4 +1,4 @@
-// Runs a tool of the harness's own, once the gate has handed its call over.
+// Runs a tool of the harness's own, once the gate has allowed its call.
 import type { HarnessCallOptions } from '../../core/harnesses/definitions.js';
 import { notRunAgain } from '../../core/kernel/calls/call-state.js';
 import { notRun } from '../../core/kernel/calls/results.js';
@@ -23,19 +23,18 @@ export async function runOwnTool(run: Run, callId: string, work: Work): Promise<
   if (run.ownCalls.has(callId)) return;
   run.ownCalls.add(callId);
   // Counted before the intent commits, so that the run is not stopped in between.
-  let writes = 1;
-  run.writes += writes;
+  run.ownWrites.add(callId);
   try {
     const plan = await run.commit(async (sql, job) =>
       run.signal.aborted ? 'wait' : recordIntent(services, sql, job, callId, work),
     );
     if (plan === 'wait') return;
     if (plan !== 'gate') {
-      if (plan.call.effect === 'read') run.writes -= writes--;
+      if (plan.call.effect === 'read') run.ownWrites.delete(callId);
       if (await runAndStore(run, plan)) return;
     }
   } finally {
-    run.writes -= writes;
+    run.ownWrites.delete(callId);
     run.ownCalls.delete(callId);
   }
   await run.tellWorkflow();
@@ -52,13 +51,13 @@ async function recordIntent(
   const call = await getCall(sql, callId);
   if (call.result || job.ending || isPaused(job)) return 'wait';
   // An earlier try of this transaction committed, and its reply was lost.
-  if (!call.handedOver || call.runs > call.endedRuns) {
-    if (call.handedOver) await update(sql, 'calls', call, { handedOver: false, endedRuns: call.runs });
+  if (!call.leftToCaller || call.runs > call.endedRuns) {
+    if (call.leftToCaller) await update(sql, 'calls', call, { leftToCaller: false, endedRuns: call.runs });
     return 'gate';
   }
   const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
   if (next.step !== 'run') {
-    await update(sql, 'calls', call, { handedOver: false });
+    await update(sql, 'calls', call, { leftToCaller: false });
     return 'gate';
   }
 
@@ -88,7 +87,7 @@ async function runAndStore(run: Run, plan: Action): Promise<boolean> {
     const call = await getCall(sql, plan.call.id);
     // A later run may have started the call again by now.
     if (!call.result && call.runs === plan.call.runs)
-      await update(sql, 'calls', call, { handedOver: false, endedRuns: call.runs });
+      await update(sql, 'calls', call, { leftToCaller: false, endedRuns: call.runs });
     return call.result !== null;
   };
   return (await run.guarded(() => commitWithRetries(services, plan.job.id, store))) ?? true;

@@ -1,6 +1,6 @@
 // The activity that holds a harness for as long as it works.
 import { HARNESS_LIMITS } from '../../core/harnesses/limits.js';
-import { runLimited, untilAborted } from '../../core/kernel/base/timeouts.js';
+import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import { ConcurrencyLimiter } from '../../core/kernel/jobs/concurrency-limiter.js';
 import { withSlot, workerBusyError } from '../kernel/base/concurrency.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
@@ -36,15 +36,15 @@ export function runHarness(services: Services): Promise<'budget_spent' | null> {
       const run = new Run(services, start);
       const end = await supervise(run);
       // A run that may have crashed the worker is left to count as lost.
-      if (mayHaveCrashed(codeOf(run))) throw workerBusyError();
+      if (mayHaveCrashed(userCodeOf(run))) throw workerBusyError();
       await commitWithRetries(services, start.job.id, (sql, job) => storeRunEnd(run, sql, job, end));
-      if (run.fault) throw run.fault.error;
+      if (run.internalError) throw run.internalError.error;
       return null;
     }),
   );
 }
 
-function codeOf({ start }: Run) {
+function userCodeOf({ start }: Run) {
   return jobCode(start.job, HARNESS_STEP);
 }
 
@@ -66,10 +66,12 @@ async function supervise(run: Run): Promise<RunEnd> {
 
   const cleanUp = () => Promise.all([answering.then(() => run.untilIdle()), messages.endStream()]);
   const jobId = run.start.job.id;
-  if ((await runLimited(cleanUp, HARNESS_LIMITS.cleanUpMs, new AbortController().signal)).status !== 'returned')
-    log.warn({ job: jobId }, `agents.${run.start.job.agent}.harness did not end after host.signal aborted`);
-  if (run.failure) log.warn({ err: run.failure.error, job: jobId }, `agents.${run.start.job.agent}.harness failed`);
-  const outcome = run.failure ? toJobError(run.failure.error) : answered || undefined;
+  await within(HARNESS_LIMITS.cleanUpMs, cleanUp).catch(() =>
+    log.warn({ job: jobId }, `agents.${run.start.job.agent}.harness did not end after host.signal aborted`),
+  );
+  if (run.harnessError)
+    log.warn({ err: run.harnessError.error, job: jobId }, `agents.${run.start.job.agent}.harness failed`);
+  const outcome = run.harnessError ? toJobError(run.harnessError.error) : answered || undefined;
   return { outcome, workMs: watcher.takeWorkMs() };
 }
 
@@ -78,7 +80,7 @@ async function answer(run: Run, watcher: Watcher, messages: Messages): Promise<R
   const host = await run.guarded(() => createHost(run, watcher, messages));
   run.signal.throwIfAborted();
   // It is not run through `runUserCode`, because a function that runs alone there would wait for its own calls.
-  const running = runAs(codeOf(run), async () => harness.definition.run(host));
+  const running = runAs(userCodeOf(run), async () => harness.definition.run(host));
   // By now the harness has set its handlers.
   void watcher.watch();
   const value = await running;

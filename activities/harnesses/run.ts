@@ -7,7 +7,7 @@ import { STOP_REASONS, type StopReason } from '../../core/harnesses/stops.js';
 import { retry } from '../../core/kernel/base/backoff.js';
 import { isCurrentRun } from '../../store/harnesses/jobs.js';
 import { currentRun, withCurrentJob, type JobWork } from '../kernel/base/current-job.js';
-import { isOutage, withBriefRetries } from '../kernel/base/retries.js';
+import { retryThroughOutages } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
 import type { StartedRun } from './starts.js';
 
@@ -18,15 +18,15 @@ const REJECT_AFTER_MS = 10;
 export class Run {
   stopReason: StopReason | undefined;
   /** An error of Longwatch's own. The activity fails with it. */
-  fault: { error: unknown } | undefined;
+  internalError: { error: unknown } | undefined;
   /** An error of the harness's. The job fails with it. */
-  failure: { error: unknown } | undefined;
+  harnessError: { error: unknown } | undefined;
   /** The harness's `run` has returned, and only calls that it did not await are left. */
   hasReturned = false;
-  /** How many of the harness's own tools are changing something. */
-  writes = 0;
   /** The ids of the calls of its own tools that this run is starting or running. */
   readonly ownCalls = new Set<string>();
+  /** Those of them that may be changing something. */
+  readonly ownWrites = new Set<string>();
   /** The number of the last injected message that the run has been given. */
   heardMessages: number;
   /** The keys of the calls whose results the run has got since it last saved. */
@@ -58,7 +58,7 @@ export class Run {
   }
 
   fail(error: unknown): void {
-    if (!this.signal.aborted) this.failure = { error };
+    if (!this.signal.aborted) this.harnessError = { error };
     this.stop('failed');
   }
 
@@ -86,11 +86,10 @@ export class Run {
 
   /** Waits out an outage. Any other error stops the run, so that the harness cannot catch it and go on. */
   async guarded<T>(work: () => Promise<T>): Promise<T> {
-    const nextDelayMs = (error: unknown) => (isOutage(error) && !this.services.shutdown.aborted ? RETRY_MS : undefined);
     try {
-      return await retry(() => withBriefRetries(work), nextDelayMs);
+      return await retryThroughOutages(this.services, work);
     } catch (error) {
-      if (!this.signal.aborted) this.fault = { error };
+      if (!this.signal.aborted) this.internalError = { error };
       throw this.stop('failed');
     }
   }

@@ -57,7 +57,7 @@ export async function startRun(
   if (!last && job.turns > 0) return fail(sql, job, harnessChanged(job, 'added'));
 
   const [{ answered }, open] = await Promise.all([readProgress(sql, job), listOpenCalls(sql, job)]);
-  if ((answered && job.delivered === job.messages) || open.some((call) => !call.handedOver)) return 'not_now';
+  if ((answered && job.delivered === job.messages) || open.some((call) => !call.leftToCaller)) return 'not_now';
   if (last && last.attempt !== null) return beginNewAttempt(sql, job, last);
   if (findSpentLimit(job)) return 'budget_spent';
   const account = await getAccount(sql, job.userId);

@@ -101,7 +101,7 @@ export class Watcher {
       holdMs: start.harness.holdMs,
       takesPauses: this.handlers.pause_resume.length > 0,
       isInterrupted: isInterrupted(job) && !takesMessages && !status.hasOpenCalls && !run.hasReturned,
-      isWriting: run.writes > 0,
+      isWriting: run.ownWrites.size > 0,
       isDraining: services.draining.aborted,
     });
     if (reason) run.stop(reason);

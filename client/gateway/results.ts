@@ -1,6 +1,6 @@
-import { finalAnswer, wholeResult } from '../../core/gateway/answers.js';
+import { finalAnswer } from '../../core/gateway/answers.js';
 import type { McpResult } from '../../core/gateway/mcp-shapes.js';
-import { notRun } from '../../core/kernel/calls/results.js';
+import { notRun, wholeResult } from '../../core/kernel/calls/results.js';
 import { recordSent } from '../../store/gateway/calls.js';
 import { markGatewayUser } from '../../store/gateway/untrusted.js';
 import type { Sql } from '../../store/kernel/base/database.js';

@@ -1,5 +1,5 @@
 // What the gateway tells a client about a call.
-import type { CallOutput, CallResult } from '../kernel/calls/results.js';
+import type { CallResult } from '../kernel/calls/results.js';
 import type { Job } from '../kernel/jobs/jobs.js';
 import { toMcpResult, type McpResult } from './mcp-shapes.js';
 import { WAIT_TOOL } from './tools.js';
@@ -40,10 +40,4 @@ export function finalAnswer({ callId, createdAt, isRepeat }: FoundCall, { status
     content: [...answer.content, { type: 'text', text: note }],
     structuredContent: { ...answer.structuredContent, replayed: true, note },
   };
-}
-
-/** A model is shown an excerpt of a long output, and reads on. A client gets all of it, after any remark about an edit. */
-export function wholeResult(result: CallResult, output: CallOutput | null): CallResult {
-  if (result.excerptOf === undefined || !output) return result;
-  return { status: result.status, text: result.text.slice(0, result.offset ?? 0) + output.text };
 }

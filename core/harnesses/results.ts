@@ -1,14 +1,7 @@
-// A model is shown a long result in excerpts. A harness has its own ways, and gets the whole.
-import type { CallOutput, CallResult } from '../kernel/calls/results.js';
+import type { CallResult } from '../kernel/calls/results.js';
 import type { HarnessCallResult } from './definitions.js';
 
-export function toWholeResult(
-  { status, text, excerptOf, offset = 0 }: CallResult,
-  output: CallOutput | null,
-): HarnessCallResult {
-  return { status, text: excerptOf !== undefined && output ? text.slice(0, offset) + output.text : text };
-}
-
+/** For `host.earlierCalls`. An excerpt's footer names a tool that only Longwatch's own loop has, so it is replaced. */
 export function toEarlierResult({ status, text, excerptOf }: CallResult): HarnessCallResult {
   if (excerptOf === undefined) return { status, text };
   return {

@@ -65,7 +65,7 @@ export async function joinOpenCalls(sql: Sql, job: JobRow, head: string, part: C
 
 /** Whether the call `c` was allowed while the harness was stopped, and the present run has not made it again. */
 export function isLeftOver(sql: Sql) {
-  return sql`c.handed_over and exists (
+  return sql`c.left_to_caller and exists (
     select from longwatch.harness_calls k join longwatch.harness_jobs h using (job_id) where k.call_id = c.id and k.run < h.run)`;
 }
 
@@ -78,7 +78,7 @@ export function listLeftOverCalls(sql: Sql, job: JobRow): Promise<CallRow[]> {
 /** Gives the calls that a run left running back to the gate, which finds that their outcome is unknown. */
 export async function takeBackStartedCalls(sql: Sql, job: JobRow): Promise<void> {
   const statement = sql`
-    update longwatch.calls set handed_over = false, ended_runs = runs
-    where job_id = ${job.id} and handed_over and runs > ended_runs`;
+    update longwatch.calls set left_to_caller = false, ended_runs = runs
+    where job_id = ${job.id} and left_to_caller and runs > ended_runs`;
   await write(sql, statement);
 }

@@ -1,5 +1,5 @@
 -- The gate has let the call through, and the loop that made it will run the tool itself.
-alter table longwatch.calls add column handed_over boolean not null default false;
+alter table longwatch.calls add column left_to_caller boolean not null default false;
 
 -- What a harness's job keeps between the runs of its harness.
 create table longwatch.harness_jobs (

@@ -1,5 +1,5 @@
 // A harness runs in one long activity. Its calls go through the same steps as a model's, beside that activity.
-import { CancellationScope, condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { condition, defineSignal, setHandler } from '@temporalio/workflow';
 import type { HARNESS_ACTIVITIES } from '../../activities/harnesses/feature.js';
 import { HARNESS_CALLED } from '../../core/harnesses/protocol.js';
 import type { CallRef, JobResult } from '../../core/kernel/jobs/protocol.js';
@@ -8,7 +8,14 @@ import { askPerson, resumeBudgetWait } from '../kernel/approvals.js';
 import { settleCall } from '../kernel/calls.js';
 import { continueAsNewIfDue, finish } from '../kernel/endings.js';
 import { waitWhilePaused } from '../kernel/interventions.js';
-import { enqueueStep, isRunStopping, waitForQueuedSteps, whileBusy, type JobState } from '../kernel/state.js';
+import {
+  enqueueStep,
+  inBackground,
+  isRunStopping,
+  waitForQueuedSteps,
+  whileBusy,
+  type JobState,
+} from '../kernel/state.js';
 import { writePrompt } from '../kernel/turns.js';
 
 type Own = typeof HARNESS_ACTIVITIES;
@@ -40,15 +47,10 @@ function acceptCalls(state: JobState): () => Promise<void> {
   /** Calls that were listed again while they were being settled. The harness may have given them back meanwhile. */
   const listedAgain = new Set<string>();
 
-  // Handlers start in the root scope. Cancelling that scope must not cancel these steps.
-  const inBackground = (work: () => Promise<unknown>) => {
-    CancellationScope.nonCancellable(work).catch((error: unknown) => state.fault.reject(error));
-  };
-
   function begin(head: string, call: CallRef): void {
     if (settling.has(call.id)) return void listedAgain.add(call.id);
     settling.add(call.id);
-    inBackground(async () => {
+    inBackground(state, async () => {
       await settleCall(state, head, call);
       settling.delete(call.id);
       if (listedAgain.delete(call.id) && !isRunStopping(state)) await load();
@@ -68,7 +70,7 @@ function acceptCalls(state: JobState): () => Promise<void> {
   }
 
   const onCalled = () => {
-    if (!state.result) inBackground(load);
+    if (!state.result) inBackground(state, load);
   };
   setHandler(defineSignal(HARNESS_CALLED), onCalled, {
     description: "For the job's harness. It changes nothing by itself.",

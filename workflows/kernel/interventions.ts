@@ -19,16 +19,13 @@ import {
   type Received,
   type UpdateDelivery,
 } from '../../core/kernel/jobs/protocol.js';
-import { waitForQueuedSteps, enqueueStep, isRunStopping, sync, waitFor, type JobState } from './state.js';
+import { waitForQueuedSteps, enqueueStep, inBackground, isRunStopping, sync, waitFor, type JobState } from './state.js';
 
 const RECENT_OUTCOMES = 10;
 
 /** The signal handler only queues work. People type these signals by hand, and a handler that throws blocks the workflow. */
 export function acceptInterventions(state: JobState, root: CancellationScope): void {
-  // Handlers start in the root scope. Cancelling that scope must not cancel a store activity.
-  const queue = (step: () => Promise<unknown>) => {
-    CancellationScope.nonCancellable(step).catch((error: unknown) => state.fault.reject(error));
-  };
+  const queue = (step: () => Promise<unknown>) => inBackground(state, step);
   let received = 0;
 
   setHandler(

@@ -1,4 +1,4 @@
-import { condition, Trigger, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, Trigger, workflowInfo } from '@temporalio/workflow';
 import type {
   ApprovalRef,
   BriefOutcome,
@@ -105,6 +105,11 @@ export async function sync(state: JobState): Promise<void> {
   await enqueueStep(state, "Store the job's progress", (store) =>
     store.syncJob({ head: state.head, attempt: state.attempt }),
   );
+}
+
+/** For signal handlers, which start in the root scope: cancelling that scope must not cancel `work`. If it fails, so does the workflow. */
+export function inBackground(state: JobState, work: () => Promise<unknown>): void {
+  CancellationScope.nonCancellable(work).catch((error: unknown) => state.fault.reject(error));
 }
 
 export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promise<T> {

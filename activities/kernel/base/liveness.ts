@@ -68,7 +68,12 @@ export function commitWithRetries<T>(services: Services, jobId: string, store: J
 }
 
 /** As `commitWithRetries`, for work that locks the job itself. */
-export function transactWithRetries<T>({ db, shutdown }: Services, work: (sql: Sql) => Promise<T>): Promise<T> {
+export function transactWithRetries<T>(services: Services, work: (sql: Sql) => Promise<T>): Promise<T> {
+  return retryThroughOutages(services, () => transact(services.db, work));
+}
+
+/** Repeats `work` for as long as a server is unavailable, or until the worker shuts down. */
+export function retryThroughOutages<T>({ shutdown }: Services, work: () => Promise<T>): Promise<T> {
   const nextDelayMs = (error: unknown) => (isOutage(error) && !shutdown.aborted ? 500 : undefined);
-  return retry(() => withBriefRetries(() => transact(db, work)), nextDelayMs);
+  return retry(() => withBriefRetries(work), nextDelayMs);
 }

@@ -91,7 +91,7 @@ async function planCall(
     return { next };
   };
   if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
-  if (call.result || call.handedOver) return proceed(null);
+  if (call.result || call.leftToCaller) return proceed(null);
   // A timed-out try of this activity may still be waiting. It must not run the old arguments of a call edited since.
   if (waited && waited.argsHash !== call.argsHash) return { next: 'resume' };
   // A pending approval must be answered, even if a new rule would now allow the call.
@@ -119,7 +119,7 @@ async function planCall(
   if (next.step === 'ask') return { next: next.kind };
   if (isPaused(job) || step.mustNotRun) return { next: 'resume' };
   if (tool.isRunByCaller) {
-    await update(sql, 'calls', call, { handedOver: true });
+    await update(sql, 'calls', call, { leftToCaller: true });
     await announce(sql, job.id);
     return { next: null };
   }

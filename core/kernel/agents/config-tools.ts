@@ -34,7 +34,7 @@ export interface ReadyTool {
   timeoutMs: number;
   /** The agent that answers its calls, in place of `definition.run`. */
   subAgent?: string;
-  /** The loop that makes a call runs it, in place of `definition.run`. The gate only hands the call over. */
+  /** The loop that makes a call runs it, in place of `definition.run`. The gate only allows the call, and sets `leftToCaller`. */
   isRunByCaller?: true;
   /** The tool is `ask_user`: a person's answer is the call's result. */
   isQuestion?: true;

@@ -49,6 +49,14 @@ export function resultOf(call: { id: string; edited: boolean; args: unknown }, {
   };
 }
 
+/** Undoes the excerpt that a model is shown of a long output. Any remark about an edit stays. */
+export function wholeResult(
+  { status, text, excerptOf, offset = 0 }: CallResult,
+  output: CallOutput | null,
+): CallResult {
+  return { status, text: excerptOf !== undefined && output ? text.slice(0, offset) + output.text : text };
+}
+
 /** Cuts a tool's result to about `chars` characters. Refusals are short, and are never cut. */
 export function shrink(callId: string, result: CallResult, chars: number): CallResult {
   const { status, text, offset = 0, excerptOf = text.length - offset } = result;

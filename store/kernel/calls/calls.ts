@@ -37,7 +37,7 @@ export interface CallRow extends NewCall, CallState {
   workMs: number;
   unsettled: boolean;
   /** The gate has let it through, and the loop that made it is to run it. See `isRunByCaller`. */
-  handedOver: boolean;
+  leftToCaller: boolean;
   settledAt: Date | null;
 }
 
@@ -45,7 +45,7 @@ export interface CallRow extends NewCall, CallState {
 export function toCallRow(call: NewCall, jobId: string, entryId: string): CallRow {
   const runs = { runs: 0, endedRuns: 0, allowedRuns: 1, workMs: 0, output: null, unsettled: false, settledAt: null };
   const approval = { edited: false, approvedHash: null, approver: null, preview: null };
-  return { ...call, ...runs, ...approval, jobId, entryId, untrusted: null, handedOver: false };
+  return { ...call, ...runs, ...approval, jobId, entryId, untrusted: null, leftToCaller: false };
 }
 
 /**
